@@ -1,0 +1,142 @@
+"""Turns each feature into small whole numbers, once, before boosting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core import parallel
+from core.dataset import Column, Dataset, Floats, Ints, sum_by
+from core.locator import Locator
+
+_BLOCK_ROWS = 32_768
+
+
+@dataclass(frozen=True)
+class BinnedColumn:
+    """A feature's rows as bin numbers. The last bin, which may be empty, holds missing values.
+
+    Ordered features have `edges`, closed on the right. Categorical ones have `bin_of_category`,
+    in which the rare categories, if any, share bin 0.
+    """
+
+    column: Column
+    codes: Ints
+    mass: Floats
+    edges: Floats
+    bin_of_category: Ints
+    range: tuple[float, float] | None = None
+
+    @property
+    def ordered(self) -> bool:
+        return self.column.type != "category"
+
+    @property
+    def has_missing(self) -> bool:
+        return bool(self.mass[-1] > 0)
+
+
+@dataclass(frozen=True)
+class BinnedTable:
+    """Binned features, whose bins are numbered consecutively as slots."""
+
+    columns: list[BinnedColumn]
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return np.cumsum([0, *(len(column.mass) for column in self.columns)])
+
+    def slots(self, rows: Ints) -> Ints:
+        """The slots of `rows`, with the shape (rows, features)."""
+        kind = np.min_scalar_type(self.offsets[-1])
+        slots = np.empty((len(rows), len(self.columns)), kind)
+
+        def fill(block: slice) -> None:
+            codes = np.array([column.codes.take(rows[block]) for column in self.columns], kind)
+            np.add(codes.T, self.offsets[:-1].astype(kind), out=slots[block])
+
+        parallel.each(fill, parallel.blocks(len(rows), _BLOCK_ROWS // 2), slots.size)
+        return slots
+
+
+def bin_table(data: Dataset, max_bins: int, max_categories: int, min_rows: int) -> BinnedTable:
+    """Bin every feature. A limit of 0 means none.
+
+    Categories share a bin when they have under `min_rows` rows or are not among the
+    `max_categories` heaviest.
+    """
+
+    def bin_column(column: Column) -> BinnedColumn:
+        if column.type == "category":
+            return _bin_categories(column, data.weights, max_categories, min_rows)
+        return _bin_numbers(column, data.weights, max_bins)
+
+    cells = len(data.target) * len(data.columns) if len(data.target) > 4_000 else 0
+    return BinnedTable(parallel.each(bin_column, data.columns, cells))
+
+
+def _bin_numbers(column: Column, weights: Floats | None, max_bins: int) -> BinnedColumn:
+    values = np.ascontiguousarray(column.values)
+    order = None if weights is None else np.argsort(values)
+    ascending = np.sort(values) if order is None else values[order]
+    present = int(np.searchsorted(ascending, np.nan))
+    ascending = ascending[:present]
+    # Each cut is the position of the first row of a new value.
+    cuts = np.flatnonzero(ascending[1:] != ascending[:-1]) + 1
+    bounds = np.concatenate([[0], cuts, [present]])
+    if weights is None:
+        mass = np.diff(bounds).astype(float)
+    else:
+        mass = np.add.reduceat(weights[order][:present], bounds[:-1])
+    bins = max(2, max_bins - (present < len(values)))
+    kept = _choose_cuts(mass, bins) if max_bins and len(mass) > bins else np.arange(len(cuts))
+    below, above = ascending[cuts[kept] - 1], ascending[cuts[kept]]
+    middle = below / 2 + above / 2
+    # Between neighbouring floats the midpoint rounds to one of them, and it must be the lower.
+    edges = np.where(middle < above, np.maximum(middle, below), below) + 0.0
+
+    locator = Locator([edges])
+    codes = np.empty(len(values), np.min_scalar_type(len(edges) + (present < len(values))))
+    for block in parallel.blocks(len(values), _BLOCK_ROWS):
+        codes[block] = locator.slots(values[None, block])[0]
+    missing = len(values) - present if weights is None else weights[order][present:].sum()
+    mass = np.append(np.add.reduceat(mass, np.append(0, kept + 1)), missing)
+    extent = float(ascending[0]), float(ascending[-1])
+    return BinnedColumn(column, codes, mass, edges, np.empty(0, np.intp), extent)
+
+
+def _choose_cuts(mass: Floats, bins: int) -> Ints:
+    """After which distinct values to cut, for at most `bins` bins of about equal mass.
+
+    A value that would fill several bins, such as the zeros of a sparse column, gets exactly one,
+    and the rest of the bins go to the other values.
+    """
+    light, alone = mass, np.empty(0, np.intp)
+    for _ in range(3):
+        spare = bins - 2 * len(alone)
+        heavy = np.flatnonzero(light > 2 * light.sum() / spare)
+        if not len(heavy) or 2 * len(heavy) >= spare:
+            break
+        alone = np.append(alone, heavy)
+        light = light.copy()
+        light[heavy] = 0
+    spare = bins - 2 * len(alone)
+    running = np.cumsum(light)
+    quantiles = np.searchsorted(running, running[-1] * np.arange(1, spare) / spare)
+    cuts = np.unique(np.concatenate([quantiles, alone - 1, alone]))
+    return cuts[(cuts >= 0) & (cuts < len(mass) - 1)]
+
+
+def _bin_categories(
+    column: Column, weights: Floats | None, max_categories: int, min_rows: int
+) -> BinnedColumn:
+    count = len(column.categories)
+    positions = np.nan_to_num(column.values, nan=count).astype(np.intp)
+    mass = sum_by(positions, weights, count + 1)
+    own_bin = np.bincount(positions, minlength=count + 1)[:-1] >= min_rows
+    if 0 < max_categories < count:
+        own_bin[np.argsort(-mass[:-1], kind="stable")[max_categories - 1 :]] = False
+    bin_of_category = np.where(own_bin, np.cumsum(own_bin) - own_bin.all(), 0)
+    bins = np.append(bin_of_category, bin_of_category.max(initial=0) + 1)
+    codes = bins.astype(np.min_scalar_type(bins[-1])).take(positions)
+    return BinnedColumn(column, codes, sum_by(bins, mass), np.empty(0), bin_of_category)
