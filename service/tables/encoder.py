@@ -1,0 +1,126 @@
+"""Reads a table's cells by a model's types, so that a row scores the same in any batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core import parallel
+from core.dataset import Column, Floats
+from core.ensemble import Feature, Model
+from core.errors import quoted
+from service.options import ReadOptions
+from service.settings import Settings
+from service.tables.categories import Vocabulary
+from service.tables.convert import Converter, seconds
+from service.tables.dates import read_dates
+from service.tables.numbers import read_numbers
+from service.tables.table import Coded, Table, Wanted, cell_error
+
+_DAY_FIRST = {"day_first": True, "month_first": False}
+_MAX_NOTES = 20
+
+
+@dataclass(slots=True)
+class Encoded:
+    """`values` has the shape (features, rows), as the scorer takes it."""
+
+    values: Floats
+    warnings: list[str]
+
+
+class Encoder:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._numeric = [j for j, feature in enumerate(model.columns) if feature.type == "number"]
+        self._others = [j for j, feature in enumerate(model.columns) if feature.type != "number"]
+        self._vocabularies = {
+            f.name: Vocabulary(f.categories) for f in model.columns if f.categories
+        }
+        self._text = list(self._vocabularies)
+
+    def wanted(
+        self, options: ReadOptions, settings: Settings, text: list[str] | None = None
+    ) -> Wanted:
+        text = self._text + text if text else self._text
+        return Wanted(
+            settings, options, self._model.features, text, True, self._model.source.encoding
+        )
+
+    def encode(self, table: Table, options: ReadOptions, strict: bool = False) -> Encoded:
+        features = self._model.columns
+        if not table.n_rows:
+            return Encoded(np.empty((len(features), 0)), table.notes)
+        places = table.locate(self._model.features, "feature")
+        numbers = table.numbers([places[j] for j in self._numeric] if self._others else places)
+        if numbers is not None and not self._others:
+            return Encoded(numbers, table.notes)
+        values = np.empty((len(features), table.n_rows))
+        if numbers is not None:
+            values[self._numeric] = numbers
+
+        def fill(j: int) -> list[str]:
+            values[j], notes = self._read(features[j], table, places[j], options, strict)
+            return notes
+
+        pending = range(len(features)) if numbers is None else self._others
+        cells = table.n_rows * min(len(pending), 10)
+        notes = [note for notes in parallel.each(fill, pending, cells) for note in notes]
+        if len(notes) > _MAX_NOTES:
+            notes[_MAX_NOTES:] = [f"There are {len(notes) - _MAX_NOTES:,} more such warnings."]
+        return Encoded(values, table.notes + notes)
+
+    def _read(
+        self, feature: Feature, table: Table, place: int, options: ReadOptions, strict: bool
+    ) -> tuple[Floats, list[str]]:
+        def novel(rows: np.ndarray, value: object, fault: str) -> list[str]:
+            row = int(rows.argmax())
+            if strict:
+                raise cell_error(feature.name, row, value, f"{fault}, which strict refuses")
+            return [
+                f"{quoted(feature.name)} has {fault} in {np.count_nonzero(rows):,} row(s), first "
+                f"{quoted(value)} in row {row + 1}; it adds its training average there."
+            ]
+
+        notes = []
+        if feature.type == "category":
+            cells, vocabulary = table.coded(place), self._vocabularies[feature.name]
+            found = [vocabulary.find(cell) for cell in cells.values]
+            values = np.array(found, float).take(cells.codes)
+            if vocabulary.unseen in found:
+                value = cells.values[cells.codes[(unseen := values == vocabulary.unseen).argmax()]]
+                notes += novel(unseen, value, "a category unseen in training")
+            if all(position == position for position in found):
+                return values, notes
+        elif feature.type == "date":
+            day_first = options.day_first
+            day_first = _DAY_FIRST.get(feature.notation or "") if day_first is None else day_first
+            values = _date_column(table, place, day_first)
+        else:
+            decimal = options.decimal or table.decimal or self._model.source.decimal
+            column = number_column(table, place, decimal)
+            values = column.values
+            if column.notation and not feature.notation:
+                row = int(np.nanargmax(np.abs(values)))
+                fault = "but training had no percent signs, so its scale is ambiguous; remove them"
+                raise cell_error(feature.name, row, f"{values[row]:g}%", fault)
+        if not feature.missing_share and (missing := np.isnan(values)).any():
+            notes += novel(missing, "", "a missing value where training had none")
+        return values, notes
+
+
+def number_column(table: Table, place: int, decimal: str | None) -> Column:
+    convert, cells = Converter(table.names[place]), table.cells(place)
+    if not isinstance(cells, Coded):
+        if cells.dtype == float:
+            return Column(convert.name, convert.finite(cells))
+        cells = table.coded(place)
+    return convert.numbers(cells, read_numbers(cells.values, decimal))
+
+
+def _date_column(table: Table, place: int, day_first: bool | None) -> Floats:
+    cells = table.cells(place)
+    if not isinstance(cells, Coded):
+        if cells.dtype != float:
+            return seconds(cells)
+        cells = table.coded(place)
+    return Converter(table.names[place]).dates(cells, read_dates(cells.values, day_first)).values

@@ -1,0 +1,199 @@
+"""Delimited text as a table."""
+
+import codecs
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import chardet
+import pyarrow as pa
+import pyarrow.csv
+
+from core.errors import InvalidInputError, quoted
+from service.tables.arrow_table import ArrowTable
+from service.tables.layout import HEAD_ROWS, find_header, trim
+from service.tables.numbers import decimal_mark, read_number
+from service.tables.table import Wanted, check_shape, fold, tidy
+
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_LEGACY = [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)] + [
+    *("mac-roman", "mac-cyrillic", "koi8-r", "gb18030", "big5", "euc_jp")
+]
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 8 << 20
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_PLAIN = {mark: re.compile(rf"(-?[0-9]*[{mark}]?[0-9]+([eE][-+]?[0-9]+)?)?") for mark in ".,"}
+
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class _Head:
+    """The start of a file, as one separator splits it. `start` is where the data begins."""
+
+    separator: str
+    rows_above: int
+    header: list[str]
+    rows: list[list[str]]
+    start: int
+    fit: tuple[int, float, int]
+
+
+def read_csv(data: bytes, wanted: Wanted) -> ArrowTable:
+    data, encoding = _as_utf8(data, wanted)
+    lines = [line[0] for line in islice(_LINE.finditer(data, 0, _HEAD_BYTES), HEAD_ROWS)]
+    present = [s for s in _SEPARATORS if any(s.encode() in line for line in lines)] or ","
+    head = max((_split_head(lines, s, wanted) for s in present), key=lambda head: head.fit)
+    width, separator = len(head.header), head.separator
+    check_shape(wanted.settings, 0, width)
+    if len(data) > wanted.settings.max_cells:
+        check_shape(wanted.settings, _count_rows(data, separator, width), width)
+
+    sample = [read_number(cell) for row in head.rows[: 1 + 600 // width] for cell in row]
+    # A semicolon hints that commas are decimal, too weakly to read 1.234 by it.
+    decimal = wanted.options.decimal or (
+        "." if separator == "," else decimal_mark(sample) or (None if separator == ";" else ".")
+    )
+    body = pa.py_buffer(data)[head.start :]
+    if b'"' in data and f'{separator} "'.encode() in data:
+        body = pa.py_buffer(_respace(data[head.start :], separator))
+    for numeric in (_fractional_columns(head, decimal, wanted), set()):
+        try:
+            columns = _parse(body, head, numeric, decimal)
+            break
+        except pa.ArrowInvalid as error:
+            if not numeric:
+                raise _locate_fault(data, head) or InvalidInputError(
+                    f"The file cannot be read as CSV: {str(error)[:200]}."
+                ) from None
+    last = columns[-1][-1].as_py() if len(columns[-1]) else None
+    # Arrow lets an unclosed quote swallow the rest of the file.
+    if isinstance(last, str) and re.search("[\r\n]", last) and (fault := _locate_fault(data, head)):
+        raise fault
+    check_shape(wanted.settings, len(columns[0]), width)
+
+    names = [tidy(name) for name in head.header]
+    table = ArrowTable(names, len(columns[0]), False, decimal, encoding, columns=columns)
+    if not wanted.options.encoding and encoding in _LEGACY:
+        table.notes.append(
+            f"The file is not Unicode and was read as {encoding}; set encoding if that is wrong."
+        )
+    return trim(table, head.rows_above)
+
+
+def _as_utf8(data: bytes, wanted: Wanted) -> tuple[bytes, str]:
+    # A few rows are too little to guess from, so scoring prefers what training was read as.
+    legacy = [wanted.encoding] if wanted.encoding in _LEGACY else _LEGACY
+    ascii_only = data.isascii()
+    encoding = wanted.options.encoding or str(
+        chardet.detect(
+            data,
+            max_bytes=4096 if ascii_only else len(data),
+            include_encodings=_UNICODE + legacy,
+            compat_names=False,
+            prefer_superset=False,
+        )["encoding"]
+    )
+    if encoding == "None":
+        raise InvalidInputError("The body is not CSV, JSON, Parquet, Arrow or xlsx.")
+    if ascii_only and encoding == "ascii":
+        return data, encoding
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        raise InvalidInputError(
+            f"The file cannot be read as {quoted(encoding)}; set encoding to the right one."
+        ) from None
+
+
+def _reader(lines: Any, separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _split_head(lines: list[bytes], separator: str, wanted: Wanted) -> _Head:
+    reader = _reader((line.decode(errors="ignore") for line in lines), separator)
+    rows, ends = zip(*((row, reader.line_num) for row in reader), ([], 0), strict=True)
+    check_shape(wanted.settings, 0, len(rows[0]))
+    index, matches = find_header(list(rows), wanted.names)
+    header, below = rows[index], [row for row in rows[index + 1 :] if "".join(row).strip()]
+    even = sum(len(row) == len(header) for row in below) / max(1, len(below))
+    return _Head(
+        separator=separator,
+        rows_above=sum(bool("".join(row).strip()) for row in rows[:index]),
+        header=header,
+        rows=below,
+        start=sum(map(len, lines[: ends[index]])),
+        fit=(matches, even if len(header) > 1 else separator == ",", len(header)),
+    )
+
+
+def _count_rows(data: bytes, separator: str, width: int) -> int:
+    """At most so many. Quoted cells can add line ends or separators, but seldom much of both."""
+    lines = max(data.count(b"\n"), data.count(b"\r")) - HEAD_ROWS
+    return min(lines, data.count(separator.encode()) // (width - 1)) if width > 1 else lines
+
+
+def _respace(body: bytes, separator: str) -> bytes:
+    """The same rows without spaces before opening quotes, which Arrow would take for text."""
+    out = io.StringIO()
+    rows = _reader(io.StringIO(body.decode(), newline=""), separator)
+    csv.writer(out, delimiter=separator).writerows(rows)
+    return out.getvalue().encode()
+
+
+def _fractional_columns(head: _Head, decimal: str | None, wanted: Wanted) -> set[int]:
+    """Columns worth parsing straight to floats. A fraction shows that they are not codes."""
+    if decimal is None:
+        return set()
+    text, plain = set(map(fold, wanted.text)), _PLAIN[decimal]
+    rows = [row for row in head.rows[:12] if len(row) == len(head.header)]
+    return {
+        column
+        for column, cells in enumerate(zip(*rows, strict=True))
+        if all(map(plain.fullmatch, cells))
+        and decimal_mark(map(read_number, cells)) == decimal
+        and fold(head.header[column]) not in text
+    }
+
+
+def _parse(body: Any, head: _Head, numeric: set[int], decimal: str | None) -> list[Any]:
+    width = len(head.header)
+    types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(width)}
+    if not len(body):
+        return [pa.chunked_array([], kind) for kind in types.values()]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=max(2 << 20, width << 12)),
+        pyarrow.csv.ParseOptions(
+            delimiter=head.separator,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: (
+                "error" if row.text.strip(f' \t"{head.separator}') else "skip"
+            ),
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=types, null_values=[""], decimal_point=decimal or ".", check_utf8=False
+        ),
+    )
+    return list(table.columns)
+
+
+def _locate_fault(data: bytes, head: _Head) -> InvalidInputError | None:
+    """Go through the file again, slowly, for the line number that Arrow does not give."""
+    above = len(data[: head.start].splitlines())
+    lines = io.TextIOWrapper(io.BytesIO(data[head.start :]), "utf-8", newline="")
+    # An unclosed quote takes in this extra row.
+    reader, line = _reader(chain(lines, ["\0"]), head.separator), 0
+    for row in reader:
+        if row and row[-1].endswith("\0") and reader.line_num > line + 1:
+            return InvalidInputError(f"Line {above + line + 1} opens a quote that is never closed.")
+        if len(row) != len(head.header) and "".join(row).strip(" \t\0"):
+            return InvalidInputError(
+                f"Line {above + line + 1} has {len(row)} cell(s), "
+                f"but the header has {len(head.header)}."
+            )
+        line = reader.line_num
+    return None

@@ -1,0 +1,71 @@
+"""A workbook's sheet as a table."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from core.errors import InvalidInputError, listed, quoted
+from service.tables.arrow_table import ArrowTable
+from service.tables.categories import category
+from service.tables.layout import HEAD_ROWS, find_header, trim
+from service.tables.table import Wanted, check_shape, tidy
+
+# A cell element that is not self-closing, and so may have a value.
+_CELL = re.compile(rb"""\br=["']([A-Z]{1,3})([0-9]{1,9})["'][^<>]*(?<!/)>""")
+
+
+def read_xlsx(data: bytes, wanted: Wanted) -> ArrowTable:
+    try:
+        _check_size(data, wanted)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet, grid = _choose_sheet(book, wanted.options.sheet)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, CalamineError):
+        raise InvalidInputError(
+            "The file is a damaged xlsx workbook, or another kind of zip."
+        ) from None
+    check_shape(wanted.settings, len(grid), len(grid[0]))
+    head = [list(map(_text, row)) for row in grid[:HEAD_ROWS]]
+    index, _ = find_header(head, wanted.names)
+    rows = grid[index + 1 :]
+    columns = [
+        pa.chunked_array([[_text(row[i]) for row in rows]], pa.string())
+        for i in range(len(grid[0]))
+    ]
+    table = ArrowTable(list(map(tidy, head[index])), len(rows), typed=False, columns=columns)
+    if len(book.sheet_names) > 1 and not wanted.options.sheet:
+        table.notes.append(f"The sheet {quoted(sheet)} was read; set sheet for another.")
+    return trim(table, sum(any(row) for row in head[:index]))
+
+
+def _check_size(data: bytes, wanted: Wanted) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        wanted.settings.check("max_body_bytes", size, "bytes after decompression")
+        # A sheet is read as a full grid, so one far-off cell costs as much as all before it.
+        for name in archive.namelist():
+            if "sheet" in name.lower() and name.endswith(".xml"):
+                cells = _CELL.findall(archive.read(name)) or [(b"A", b"0")]
+                letters = max({letters for letters, _ in cells}, key=lambda s: (len(s), s))
+                width = sum((c - 64) * 26**i for i, c in enumerate(reversed(letters)))
+                check_shape(wanted.settings, max(int(row) for _, row in cells), width)
+
+
+def _choose_sheet(book: CalamineWorkbook, name: str | None) -> tuple[str, list[list[Any]]]:
+    if name and name not in book.sheet_names:
+        raise InvalidInputError(
+            f"There is no sheet {quoted(name)}, only {listed(book.sheet_names)}."
+        )
+    for sheet in [name] if name else book.sheet_names:
+        if grid := book.get_sheet_by_name(sheet).to_python():
+            return sheet, grid
+    raise InvalidInputError("The table is empty.")
+
+
+def _text(cell: Any) -> str:
+    """A cell as a CSV export would have it, but with no digit lost."""
+    return cell if isinstance(cell, str) else category(cell) or ""

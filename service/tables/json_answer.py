@@ -1,0 +1,138 @@
+"""Predictions as JSON, filled into a template: a dict for each row would cost more than scoring."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+from pydantic import BaseModel, Field
+
+from core.dataset import Label, label_text
+from core.explanation import Explainer, PerScore
+from core.scoring import Scorer
+from service.tables.predictions import Predictions
+from service.tables.reasons import Phrasebook, Texts, number_texts
+
+
+class Prediction(BaseModel):
+    """A classifier gives `label`, `score` and `probabilities`; regression gives `value`.
+
+    With more than two classes, `score`, `baseline` and `contributions` are keyed by class.
+    """
+
+    label: Label | None = None
+    score: PerScore | None = None
+    probabilities: dict[str, float] | None = None
+    value: float | None = None
+    baseline: PerScore | None = Field(None, description="With `explain`: the average score.")
+    contributions: dict[str, PerScore] | None = Field(
+        None, description="With `explain`: what each feature adds to the baseline."
+    )
+    reasons: list[str] | None = Field(None, description="With `explain`: the strongest, in words.")
+    keep: dict[str, Any] | None = Field(None, description="With `keep`: the row's own cells.")
+
+
+class PredictAnswer(BaseModel):
+    model_id: str
+    predictions: list[Prediction] = Field(description="In the order of the rows.")
+    warnings: list[str]
+
+
+class JsonWriter:
+    """Writes what `PredictAnswer` describes."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        model = scorer.model
+        self._start = b'{"model_id":%b,"predictions":[' % orjson.dumps(model.id)
+        self._labels = [orjson.dumps(label) for label in model.classes or ()]
+        self._classes = [_literal(label_text(label)) for label in model.classes or ()]
+        self._row, self._width = b'{"value":%b', 1
+        if model.classes:
+            by_class = _object([key + b":%b" for key in self._classes])
+            score = by_class if model.n_outputs > 1 else b"%b"
+            self._row = b'{"label":%b,"score":' + score + b',"probabilities":' + by_class
+            self._width = 1 + model.n_outputs + len(model.classes)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self._scorer)
+
+    def write(self, scored: Predictions) -> bytes:
+        if not (count := len(scored.scores)):
+            return self._start + b'],"warnings":%b}' % orjson.dumps(scored.warnings)
+        if scored.labels is None or scored.probabilities is None:
+            cells = number_texts(scored.scores)
+        else:
+            # The first column only keeps a place for the label.
+            numbers = np.zeros((count, self._width))
+            numbers[:, 1 : -len(self._classes)] = scored.scores
+            numbers[:, -len(self._classes) :] = scored.probabilities
+            cells = number_texts(numbers)
+            cells[:: self._width] = map(self._labels.__getitem__, scored.labels.tolist())
+        row = self._row
+        if scored.slots is not None or scored.kept:
+            row, cells = self._with_extras(scored, cells)
+        rows = (row + b"},") * (count - 1) + row
+        return b'%b%b}],"warnings":%b}' % (
+            self._start,
+            rows % tuple(cells),
+            orjson.dumps(scored.warnings),
+        )
+
+    def _with_extras(self, scored: Predictions, cells: list[bytes]) -> tuple[bytes, list[bytes]]:
+        row, parts = self._row, [np.array(cells, object).reshape(-1, self._width)]
+        if scored.slots is not None:
+            template, entries = self._contributions
+            row += template
+            for output in entries:
+                joined = [b",".join(pieces) for pieces in output.take(scored.slots.T).tolist()]
+                parts.append(np.array(joined, object))
+            for rank, (present, *pieces) in enumerate(self._phrasebook.reasons(scored)):
+                opening = np.array([b"", b',"' if rank else b'"'], object).take(present)
+                parts += [opening, *pieces, np.array([b"", b'"'], object).take(present)]
+                row += b"%b" * 5
+            row += b"]"
+        if scored.kept:
+            row += b',"keep":' + _object([_literal(name) + b":%b" for name in scored.kept])
+            parts += [np.array(_cells_as_json(cells), object) for cells in scored.kept.values()]
+        return row, np.column_stack(parts).ravel().tolist()
+
+    @cached_property
+    def _contributions(self) -> tuple[bytes, list[Texts]]:
+        """The template of an explanation, and for each output, `"feature":amount` by slot."""
+        explainer, sizes = self.explainer, np.diff(self._scorer.locator.offsets)
+        names = np.array(
+            [orjson.dumps(name) + b":" for name in self._scorer.model.features], object
+        )
+        entries = [
+            names.repeat(sizes) + np.array(number_texts(t), object) for t in explainer.table.T
+        ]
+        baselines = number_texts(explainer.baseline)
+        baseline, contributions = baselines[0], b"{%b}"
+        if len(baselines) > 1:
+            baseline = _object(
+                [b"%b:%b" % pair for pair in zip(self._classes, baselines, strict=True)]
+            )
+            contributions = _object([key + b":{%b}" for key in self._classes])
+        return b',"baseline":%b,"contributions":%b,"reasons":[' % (baseline, contributions), entries
+
+    @cached_property
+    def _phrasebook(self) -> Phrasebook:
+        return Phrasebook(self.explainer, lambda text: orjson.dumps(text)[1:-1])
+
+
+def _literal(text: str) -> bytes:
+    """A JSON string that is safe within a template."""
+    return orjson.dumps(text).replace(b"%", b"%%")
+
+
+def _object(members: list[bytes]) -> bytes:
+    return b"{" + b",".join(members) + b"}"
+
+
+def _cells_as_json(cells: Any) -> list[bytes]:
+    return [
+        orjson.dumps(cell, default=str)
+        for cell in (cells if isinstance(cells, list) else cells.to_pylist())
+    ]

@@ -1,0 +1,82 @@
+"""Reads a target column as classes."""
+
+from typing import Any
+
+import numpy as np
+
+from core.dataset import Ints, Label, label_text
+from core.errors import InvalidInputError, listed, quoted
+from service.options import TrainOptions
+from service.settings import Settings
+from service.tables.categories import Vocabulary, category
+from service.tables.convert import Converter
+from service.tables.inference import MOSTLY
+from service.tables.numbers import is_code, read_numbers
+from service.tables.table import Coded, Table
+
+_MANY = 30
+
+
+def read_labels(name: str, cells: Coded, table: Table) -> list[Label | None]:
+    """Each distinct cell as a label of its own JSON type, or None if it is missing."""
+    names = [category(cell) for cell in cells.values]
+    written = [cell for cell, text in zip(cells.values, names, strict=True) if text is not None]
+    if table.typed and all(isinstance(cell, str) for cell in written):
+        return list(names)
+    if {text.lower() for text in names if text} <= {"true", "false"}:
+        return [text and text.lower() == "true" for text in names]
+    numbers, counts = read_numbers(cells.values, table.decimal), cells.counts()
+    strays, numeric = counts[numbers.strays].sum(), counts[~np.isnan(numbers.values)].sum()
+    if not numeric or numeric < MOSTLY * (numeric + strays) or any(map(is_code, written)):
+        return list(names)
+    Converter(name).numbers(cells, numbers)
+    return [
+        _number(text, value) for text, value in zip(names, numbers.values.tolist(), strict=True)
+    ]
+
+
+def _number(text: Any, value: float) -> Label | None:
+    if value != value:
+        return None
+    if not value.is_integer() or abs(value) >= 2**63:
+        return value
+    # Floats do not tell apart all whole numbers this large.
+    return int(text) if abs(value) >= 2**53 and text.lstrip("-").isdecimal() else int(value)
+
+
+def choose_classes(
+    name: str, labels: list[Any], codes: Ints, options: TrainOptions, settings: Settings
+) -> tuple[list[Label], Ints]:
+    """The classes in order, the positive one last, and the position of each row's."""
+    classes: list[Any] = sorted({labels[i] for i in np.flatnonzero(np.bincount(codes)).tolist()})
+    if len(classes) < 2:
+        raise InvalidInputError(
+            f"The target {quoted(name)} has only one class, {quoted(label_text(classes[0]))}, "
+            "and at least two are needed."
+        )
+    if (
+        not isinstance(classes[0], str | bool)
+        and not options.task
+        and _is_quantity(classes, len(codes))
+    ):
+        raise InvalidInputError(
+            f"The target {quoted(name)} has {len(classes):,} different numbers: set "
+            "task=regression to predict an amount, or task=classification if each is a class."
+        )
+    settings.check("max_classes", len(classes), f"classes in {quoted(name)}")
+    if options.positive is not None:
+        place = Vocabulary(classes).find(options.positive)
+        if len(classes) > 2 or not place < 2:
+            raise InvalidInputError(
+                f"positive must be one of just two classes, but it is {quoted(options.positive)} "
+                f"and the classes are {listed(list(map(label_text, classes)))}."
+            )
+        classes.append(classes.pop(int(place)))
+    places = {label: i for i, label in enumerate(classes)}
+    return classes, np.array([places.get(label, -1) for label in labels], np.intp)[codes]
+
+
+def _is_quantity(classes: list[Any], n_rows: int) -> bool:
+    fractional = any(isinstance(label, float) for label in classes)
+    seldom_repeated = len(classes) > max(4, n_rows * 0.6)
+    return seldom_repeated or len(classes) > (10 if fractional else _MANY)

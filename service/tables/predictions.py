@@ -1,0 +1,25 @@
+"""A scored table, before it is written in any format."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.dataset import Floats, Ints
+
+
+@dataclass(slots=True)
+class Predictions:
+    """`values` and `slots` have the shape (features, rows); there are `slots` only to explain.
+
+    `labels` are positions in the model's classes; regression has none, and no `probabilities`.
+    """
+
+    values: Floats
+    scores: Floats
+    labels: Ints | None
+    probabilities: Floats | None
+    slots: NDArray[np.intp] | None
+    kept: dict[str, Any]
+    warnings: list[str]
