@@ -1,0 +1,1 @@
+"""HTTP: a file for each resource, behind one gateway."""

@@ -1,0 +1,16 @@
+"""A model for people to read: its tables."""
+
+from fastapi import APIRouter, Response
+
+from core.explanation import Shapes
+from service.api.parameters import Ref
+from service.api.state import StateDep
+from service.scoring import JSON, shapes_json
+
+router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
+
+
+@router.get("/shapes", response_model=Shapes)
+async def shapes(state: StateDep, ref: Ref) -> Response:
+    """The whole model as a table for each feature, most important first."""
+    return Response(await state.helpers.run(shapes_json, ref), media_type=JSON)

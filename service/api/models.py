@@ -1,0 +1,125 @@
+"""Stored models: listing, fetching, importing, deleting, aliases, and checks against a table."""
+
+import asyncio
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from core.ensemble import NAME_PATTERN, Model, Summary
+from core.errors import InvalidInputError
+from service import scoring, training
+from service.api.access import WRITES
+from service.api.bodies import PayloadDep, body_within
+from service.api.parameters import Before, Limit, Ref, next_page
+from service.api.state import StateDep
+from service.api.train import created
+from service.options import AliasOptions, parse_options
+from service.scoring import JSON, DriftAnswer, EvaluateAnswer
+from service.store.models import ALIAS_PATTERN
+from service.tables.from_json import load_json
+from service.tables.reader import Payload
+from service.training import TrainAnswer
+
+router = APIRouter(prefix="/models", tags=["Models"])
+
+NamePart = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"name": {"value": "exam"}})]
+AliasPart = Annotated[
+    str, Path(pattern=ALIAS_PATTERN, openapi_examples={"alias": {"value": "production"}})
+]
+
+
+class ModelPage(BaseModel):
+    items: list[Summary]
+    next: str | None = Field(description="The path of the next page, if there is one.")
+
+
+class Alias(BaseModel):
+    name: str
+    alias: str
+    version: int
+    model_id: str
+
+
+@router.get("", response_model=ModelPage)
+def list_models(
+    request: Request,
+    state: StateDep,
+    name: Annotated[
+        str | None, Query(pattern=NAME_PATTERN, description="Only its versions.")
+    ] = None,
+    limit: Limit = 50,
+    before: Before = None,
+) -> Response:
+    """Summaries, newest first."""
+    summaries, before = state.context.models.summaries(limit, before, name)
+    page = {"items": list(map(orjson.Fragment, summaries)), "next": next_page(request, before)}
+    return Response(orjson.dumps(page), media_type=JSON)
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=TrainAnswer,
+    responses={200: {"model": TrainAnswer, "description": "It was stored already."}},
+    dependencies=WRITES,
+)
+async def import_model(
+    state: StateDep, payload: Annotated[Payload, body_within("max_model_bytes")]
+) -> Response:
+    """Store a document from `GET /models/{ref}`, under its id and as its name's next version."""
+    model, new = await state.handle(training.import_model, payload)
+    await state.catch_up()
+    return created(model, 201 if new else 200)
+
+
+@router.get("/{ref}", response_model=Model)
+def get_model(state: StateDep, ref: Ref) -> Response:
+    """The whole document, stumps included."""
+    return Response(state.context.models.document(ref), media_type=JSON)
+
+
+@router.delete("/{ref}", status_code=204, dependencies=WRITES)
+def delete_model(state: StateDep, ref: Ref) -> None:
+    """Needs an id or `name@version`, to which no alias points."""
+    state.context.models.delete(ref)
+    state.context.registry.refresh()
+
+
+@router.post("/{ref}/evaluate")
+async def evaluate(state: StateDep, ref: Ref, payload: PayloadDep) -> EvaluateAnswer:
+    """The model's quality on a labelled table."""
+    return await state.helpers.run(scoring.evaluate_table, payload, ref)
+
+
+@router.post("/{ref}/drift")
+async def drift(state: StateDep, ref: Ref, payload: PayloadDep) -> DriftAnswer:
+    """How far each feature of a table has moved from the training rows."""
+    return await state.helpers.run(scoring.drift_table, payload, ref)
+
+
+@router.get("/{name}/aliases")
+def list_aliases(state: StateDep, name: NamePart) -> dict[str, int]:
+    """The version that each alias points to."""
+    return state.context.models.aliases(name)
+
+
+@router.put("/{name}/aliases/{alias}", dependencies=WRITES)
+async def set_alias(
+    state: StateDep, name: NamePart, alias: AliasPart, payload: PayloadDep
+) -> Alias:
+    """Promote or roll back. Every replica follows within a second."""
+    given = load_json(payload.read(), state.settings)[0] if payload.is_light() else None
+    if not isinstance(given, dict):
+        raise InvalidInputError('The body must be like {"version": 3}.')
+    version = parse_options(AliasOptions, given).version
+    model_id = await asyncio.to_thread(state.context.models.set_alias, name, alias, version)
+    await state.catch_up()
+    return Alias(name=name, alias=alias, version=version, model_id=model_id)
+
+
+@router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=WRITES)
+def delete_alias(state: StateDep, name: NamePart, alias: AliasPart) -> None:
+    state.context.models.delete_alias(name, alias)
+    state.context.registry.refresh()

@@ -1,0 +1,24 @@
+"""Path and query parameters that several resources share."""
+
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Path, Query, Request
+
+Ref = Annotated[
+    str,
+    Path(
+        description="An id, `name@3`, `name@alias`, `name@latest`, or a bare name, which follows "
+        "the alias `production` once that is set and the latest version until then.",
+        openapi_examples={"name": {"value": "exam"}},
+    ),
+]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
+Before = Annotated[int | None, Query(ge=1, lt=2**62, description="From the `next` link.")]
+
+
+def next_page(request: Request, before: int | None) -> str | None:
+    """The path and query of the following page, if there is one."""
+    if before is None:
+        return None
+    return f"{request.scope['path']}?{urlencode({**request.query_params, 'before': before})}"

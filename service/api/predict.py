@@ -1,0 +1,75 @@
+"""POST /predict."""
+
+import asyncio
+import json
+from functools import lru_cache
+
+from fastapi import APIRouter, Request, Response
+
+from service import scoring
+from service.api.bodies import receive_payload
+from service.api.openapi import files
+from service.api.state import State
+from service.options import PredictOptions
+from service.scoring import ARROW, CSV, JSON, Answer, TooHeavyError
+from service.tables.json_answer import PredictAnswer
+from service.tables.reader import Payload, open_request
+
+router = APIRouter(tags=["Train and predict"])
+
+# An answer of more numbers than this takes over a few milliseconds, and goes to a helper.
+INLINE_CELLS = 60_000
+_MAX_HEADER = 3_000
+
+
+@router.post("/predict", response_model=PredictAnswer, responses=files(CSV, ARROW))
+async def predict(request: Request) -> Response:
+    """Score rows with a model. Columns are matched by name. `Accept` picks JSON, CSV or Arrow."""
+    state: State = request.scope["stumpboost"]
+    media_type = _media_type(request.scope["header_map"].get(b"accept", b""))
+    payload = await receive_payload(request)
+    try:
+        answer = await _answer_here(state, payload, media_type) if payload.is_light() else None
+        answer = answer or await state.helpers.run(scoring.predict, payload, media_type)
+    finally:
+        payload.close()
+    state.telemetry.scored(answer.model_id, answer.rows)
+    if media_type == JSON:
+        return Response(answer.body, media_type=JSON)
+    warnings = answer.warnings[:]
+    while len(listing := json.dumps(warnings)) > _MAX_HEADER:
+        warnings.pop()
+    headers = {"Stumpboost-Model-Id": answer.model_id, "Stumpboost-Warnings": listing}
+    return Response(answer.body, headers=headers, media_type=media_type)
+
+
+async def _answer_here(state: State, payload: Payload, media_type: str) -> Answer | None:
+    """Score in this process, unless that turns out to be too much work for it."""
+    upload, options = open_request(payload, PredictOptions, state.settings)
+    work = (
+        await state.model(options.model),
+        upload,
+        options,
+        media_type,
+        state.settings,
+        INLINE_CELLS,
+    )
+    try:
+        if upload.json and media_type == JSON and not options.n_estimators:
+            return scoring.answer(*work)
+        return await asyncio.to_thread(scoring.answer, *work)
+    except TooHeavyError:
+        return None
+
+
+@lru_cache(64)
+def _media_type(accept: bytes) -> str:
+    """The caller's favourite among ours; JSON if it names none of them."""
+    best, chosen = 0.0, JSON
+    for item in accept.decode("latin-1").lower().replace(" ", "").split(","):
+        name, _, weight = item.partition(";q=")
+        name = name.partition(";")[0].replace(".arrow.file", ".arrow.stream")
+        quality = float(weight) if weight.replace(".", "", 1).isdecimal() else 1.0
+        if name in (JSON, CSV, ARROW) and quality > best:
+            best, chosen = quality, name
+    return chosen

@@ -1,0 +1,65 @@
+"""Errors to responses, once: RFC 9457 problem documents, or under /v2 that protocol's form."""
+
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from core import errors
+from service.options import describe
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES: dict[type[errors.StumpboostError], int] = {
+    errors.UnauthenticatedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.InvalidInputError: 422,
+    errors.BusyError: 429,
+    errors.UnavailableError: 503,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": 'Basic realm="stumpboost: the API key is the password", Bearer'},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "2"},
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="One sentence that names the cause.")
+
+
+class InferenceError(BaseModel):
+    error: str
+
+
+def problem(request: Request, error: Exception) -> Response:
+    status, detail, headers = 500, "Something went wrong; the server's log has the request id.", {}
+    if isinstance(error, errors.StumpboostError):
+        status, detail = STATUSES.get(type(error), 500), str(error)
+    elif isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        status, detail = 422, describe({**fault, "loc": fault["loc"][1:]}, "The parameter")  # type: ignore[typeddict-item]
+    elif isinstance(error, HTTPException):
+        status, headers = error.status_code, dict(error.headers or {})
+        detail = f"There is no {request.method} {errors.quoted(request.scope['path'])}; see /docs."
+    headers |= _HEADERS.get(status, {})
+    if request.scope["path"].startswith("/v2"):
+        body = InferenceError(error=detail).model_dump_json()
+        return Response(body, 400 if status == 422 else status, headers, "application/json")
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def handle_errors(api: FastAPI) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        return problem(request, error)
+
+    for kind in (errors.StumpboostError, RequestValidationError, HTTPException, Exception):
+        api.add_exception_handler(kind, handle)

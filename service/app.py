@@ -1,0 +1,89 @@
+"""Wires the service together."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from core.errors import UnavailableError
+from service.api import explain, inference, jobs, models, predict, probes, train
+from service.api.gateway import Gateway
+from service.api.openapi import DESCRIPTION, complete_openapi
+from service.api.problems import handle_errors
+from service.api.state import State
+from service.jobs.recovery import expire_jobs
+from service.keys import with_keys
+from service.logs import configure_logging
+from service.processes import when_orphaned
+from service.settings import Settings
+
+_REFRESH_SECONDS = 0.2
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    state = State(settings)
+    state.context.database.migrate()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        stopping = threading.Event()
+        state.context.registry.refresh()
+        _repeat(state.context.registry.refresh, _REFRESH_SECONDS, stopping)
+        _repeat(
+            lambda: expire_jobs(state.context), min(30, settings.job_patience_seconds), stopping
+        )
+        yield
+        stopping.set()
+        await asyncio.to_thread(state.close)
+
+    api = FastAPIOffline(
+        title="stumpboost",
+        version=version("stumpboost"),
+        description=DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for resource in (train, predict, models, explain, jobs, inference, probes):
+        api.include_router(resource.router)
+    handle_errors(api)
+    complete_openapi(api)
+    app: ASGIApp = Gateway(api, state, with_keys(settings), predict.predict)
+    if settings.allowed_origins:
+        everything = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["*"]}
+        app = CORSMiddleware(app, settings.allowed_origins, **everything)  # type: ignore[arg-type]
+    return app
+
+
+def app_from_environment() -> ASGIApp:
+    """The app of a process that `stumpboost serve` runs, with the process tuned for serving."""
+    settings = Settings()
+    configure_logging(settings)
+    app = create_app(settings)
+    when_orphaned(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    # A busy thread must hand the interpreter back to the event loop soon.
+    sys.setswitchinterval(0.001)
+    # Collections need not walk the libraries, nor start for each batch of freshly parsed rows.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
+    return app
+
+
+def _repeat(chore: Callable[[], None], seconds: float, stopping: threading.Event) -> None:
+    def loop() -> None:
+        while not stopping.wait(seconds):
+            with suppress(UnavailableError):
+                chore()
+
+    threading.Thread(target=loop, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Durable training jobs: the queue, and the worker that empties it."""

@@ -1,0 +1,123 @@
+"""A training worker: takes one job at a time from the queue, and vouches for it while it runs."""
+
+import logging
+import os
+import signal
+import threading
+import uuid
+from contextlib import suppress
+
+from dbos import DBOS
+
+from core.errors import InvalidInputError, StumpboostError, UnavailableError
+from service.context import Context
+from service.jobs import queue
+from service.jobs.recovery import recover_jobs
+from service.options import TrainOptions
+from service.tables.reader import open_file
+from service.training import describe_stored, fit
+
+log = logging.getLogger(__name__)
+
+_BEAT_SECONDS = 0.25
+
+
+class _SupersededError(Exception):
+    """The job was cancelled, or given to another worker."""
+
+
+class _Attempt:
+    def __init__(self, context: Context, job_id: str, number: int) -> None:
+        self._context, self._key = context, (job_id, number)
+        self._progress, self._wanted = 0.0, True
+        self._over = threading.Event()
+
+    def run(self) -> None:
+        jobs, fields = self._context.jobs, {"job_id": self._key[0], "attempt": self._key[1]}
+        if not jobs.beat(*self._key, 0.0):
+            return
+        log.info("Job started", extra={"fields": fields})
+        threading.Thread(target=self._beat, daemon=True).start()
+        try:
+            self._train()
+        except (_SupersededError, UnavailableError):
+            # If the store is down, recovery runs the job again once it is back.
+            pass
+        except StumpboostError as error:
+            jobs.fail(*self._key, error)
+        except MemoryError:
+            jobs.fail(
+                *self._key, InvalidInputError("The worker has too little memory for this table.")
+            )
+        except Exception:
+            log.exception("Job crashed", extra={"fields": fields})
+            jobs.fail(
+                *self._key, StumpboostError("Training failed unexpectedly; see the worker's log.")
+            )
+        finally:
+            self._over.set()
+        jobs.drop_upload(self._key[0])
+        log.info("Job ended", extra={"fields": fields})
+
+    def _train(self) -> None:
+        settings, jobs = self._context.settings, self._context.jobs
+        request, data = jobs.load(self._key[0])
+        if request is None:
+            return
+        upload = open_file(data, settings)
+        del data
+        trained = fit(upload, TrainOptions.model_validate_json(request), settings, self._report)
+        jobs.succeed(
+            *self._key, trained.model, lambda stored: describe_stored(stored, trained.trace)
+        )
+
+    def _report(self, share: float) -> None:
+        if not self._wanted:
+            raise _SupersededError
+        self._progress = round(min(share, 0.99), 3)
+
+    def _beat(self) -> None:
+        while self._wanted and not self._over.wait(_BEAT_SECONDS):
+            with suppress(UnavailableError):
+                self._wanted = self._context.jobs.beat(*self._key, self._progress)
+
+
+def work(context: Context) -> None:
+    """Run until SIGTERM, and then give the job in hand `drain_seconds` to finish."""
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    DBOS(
+        config={
+            "name": queue.APPLICATION,
+            "system_database_url": context.database.engine.url.render_as_string(
+                hide_password=False
+            ),
+            "system_database_engine": context.database.engine,
+            "application_version": queue.VERSION,
+            # DBOS recovers only an executor's own work, which fails a worker that is gone for
+            # good. So each run is a new executor, and recovery goes by heartbeats.
+            "executor_id": uuid.uuid4().hex,
+            "use_listen_notify": False,
+            "log_level": "WARNING",
+        }
+    )
+
+    @DBOS.workflow(name=queue.WORKFLOW)
+    def train(job_id: str, attempt: int) -> None:
+        with suppress(UnavailableError):
+            _Attempt(context, job_id, attempt).run()
+
+    DBOS.launch()
+    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.05)
+    log.info(
+        "Worker ready", extra={"fields": {"pid": os.getpid(), "store": context.database.place}}
+    )
+    with suppress(KeyboardInterrupt):
+        while not stopping.wait(min(1.0, context.settings.job_lease_seconds / 4)):
+            try:
+                recover_jobs(context)
+            except UnavailableError:
+                log.warning("The store is unavailable")
+    DBOS.destroy(workflow_completion_timeout_sec=context.settings.drain_seconds)
+    # A job that is still running is in a thread that would keep the process alive.
+    os._exit(0)

@@ -1,0 +1,31 @@
+"""Child processes that cannot outlive their parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+from service.logs import configure_logging
+from service.settings import Settings
+
+spawn = multiprocessing.get_context("spawn")
+
+
+def become_child(settings: Settings) -> None:
+    """Call first in a child. It gives way to scoring, and leaves Ctrl-C to the parent."""
+    configure_logging(settings)
+    os.nice(10)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    when_orphaned(lambda: os._exit(1))
+
+
+def when_orphaned(action: Callable[[], None]) -> None:
+    """Call `action` once the process that spawned this one, if any did, is gone."""
+    if parent := multiprocessing.parent_process():
+
+        def follow() -> None:
+            parent.join()
+            action()
+
+        threading.Thread(target=follow, daemon=True).start()

@@ -1,0 +1,111 @@
+"""How a model comes to be stored: trained on the spot, trained as a job, or imported."""
+
+import uuid
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from core.ensemble import Model, Source, Summary
+from core.learners import Progress, TraceRound
+from core.training import Trained, train
+from service.context import Context
+from service.documents import check_limits, read_document
+from service.options import TrainOptions
+from service.settings import Settings
+from service.store.jobs import Job
+from service.tables.dataset import prepare, wanted_for_training
+from service.tables.reader import Payload, Upload, is_packed, open_file, open_request, unzip
+
+# Up to these sizes a waiting request is trained on the spot: a job would cost more than the work.
+_INSTANT_BYTES = 1 << 20
+_INSTANT_ROUNDS = 500
+_TRIVIAL_WORK = 100_000
+_UNPACKING = 10
+_TRACE_ROUNDS = 4_000
+
+
+class Links(BaseModel):
+    model: str
+    report: str
+
+
+class TrainAnswer(Summary):
+    links: Links
+    trace: list[TraceRound] | None = Field(None, exclude_if=lambda trace: trace is None)
+
+
+@dataclass(frozen=True)
+class Created:
+    """A stored model's id, and its `TrainAnswer` as JSON."""
+
+    model_id: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Instant:
+    """To be trained on the spot. If `trivial`, that is less work than handing it to a process."""
+
+    file: bytes
+    options: TrainOptions
+    trivial: bool
+
+
+@dataclass(frozen=True)
+class Accepted:
+    job: Job
+    wait: bool
+
+
+def describe_stored(model: Model, trace: list[TraceRound] | None = None) -> str:
+    links = Links(model=f"/models/{model.id}", report=f"/models/{model.id}/report")
+    return TrainAnswer(**dict(model.summary()), links=links, trace=trace).model_dump_json()
+
+
+def accept(context: Context, payload: Payload) -> Instant | Accepted:
+    """Check the options, and queue the request unless it has little work in it."""
+    upload, options = open_request(payload, TrainOptions, context.settings)
+    rounds = options.n_estimators or 0
+    context.settings.check("max_rounds", rounds, "rounds")
+    size = len(upload.file) * (_UNPACKING if is_packed(upload.file) else 1)
+    if options.wait and size <= _INSTANT_BYTES and rounds <= _INSTANT_ROUNDS:
+        trivial = upload.json is not None and 0 < size * rounds <= _TRIVIAL_WORK
+        return Instant(upload.file, options, trivial)
+    request = options.model_dump_json(exclude_unset=True)
+    job = context.jobs.add(uuid.uuid4().hex, request, upload.file, context.queue.enqueue)
+    return Accepted(job, options.wait)
+
+
+def train_now(context: Context, request: Instant) -> Created:
+    upload = open_file(request.file, context.settings)
+    trained = fit(upload, request.options, context.settings, lambda share: None)
+    stored, _ = context.models.add(trained.model)
+    return Created(stored.id, describe_stored(stored, trained.trace))
+
+
+def import_model(context: Context, payload: Payload) -> tuple[Created, bool]:
+    """Store a caller's document, and say whether it was new."""
+    document = unzip(payload.read(), context.settings)
+    context.settings.check("max_model_bytes", len(document), "bytes in the model document")
+    model = read_document(document)
+    check_limits(model, context.settings)
+    stored, new = context.models.add(model)
+    return Created(stored.id, describe_stored(stored)), new
+
+
+def fit(upload: Upload, options: TrainOptions, settings: Settings, progress: Progress) -> Trained:
+    table = upload.table(wanted_for_training(options, settings))
+    if options.trace:
+        rounds = options.n_estimators or _TRACE_ROUNDS
+        settings.check(
+            "max_trace_cells", table.n_rows * rounds, f"rows times {rounds:,} rounds to trace"
+        )
+    prepared = prepare(table, options, settings)
+    source = Source(
+        encoding=table.encoding, decimal=table.decimal if table.decimal == "," else None
+    )
+    del table
+    trained = train(prepared.data, prepared.options, progress)
+    warnings = prepared.warnings + trained.model.warnings
+    update = {"name": options.name, "source": source, "warnings": warnings}
+    return Trained(trained.model.model_copy(update=update), trained.trace)

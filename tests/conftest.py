@@ -1,0 +1,54 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.client import Client
+from tests.postgres import Postgres
+from tests.servers import Server
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def lacking(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is not installed, and CI may skip nothing")
+    pytest.skip(f"{what} is not installed")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return Client(server.http)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not Postgres.programs():
+        lacking("PostgreSQL")
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program)
+        yield launched
+        launched.close()
