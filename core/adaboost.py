@@ -38,6 +38,10 @@ class AdaBoost:
     weight on either label. It also treats less than a row of error as chance, not perfection.
     """
 
+    _histogram: Floats
+    _lowest_scale: Floats
+    _age: int
+
     def __init__(
         self,
         table: BinnedTable,
@@ -137,8 +141,7 @@ class AdaBoost:
         self._weights /= self._weights.sum()
         self._scale = np.ones_like(self._scale)
         self._histogram = self._visit(np.arange(len(self.rows)), self._scale)
-        self._lowest_scale: Floats = self._scale.copy()
-        self._age: int = 0
+        self._lowest_scale, self._age = self._scale.copy(), 0
 
     def _normalise(self) -> None:
         first_feature = self._histogram[:, :, : self._table.offsets[1]]

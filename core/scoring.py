@@ -149,7 +149,7 @@ def _amounts(stump: VoteStump | StepStump) -> tuple[Floats | float, Floats]:
     if isinstance(stump, StepStump):
         return 0.0, np.array(stump.step)
     vote = np.array(stump.polarity, float) * stump.alpha
-    return -vote, 2 * vote
+    return -vote, vote + vote
 
 
 def _edges(feature: Feature) -> Floats:

@@ -52,3 +52,11 @@ def browser():
         launched = playwright.chromium.launch(executable_path=program)
         yield launched
         launched.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_settings(request):
+    """The settings of an empty store of each kind."""
+    if request.param == "sqlite":
+        return {}
+    return {"database_url": request.getfixturevalue("postgres").new_database()}

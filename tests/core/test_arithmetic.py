@@ -1,0 +1,106 @@
+"""Properties of the fast paths that whole requests are too small to reach."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core import parallel
+from core.adaboost import AdaBoost
+from core.binning import bin_table
+from core.dataset import Column, Dataset
+from core.locator import Locator
+from core.losses import Target
+from core.recipe import Recipe
+from core.training import train
+
+FINITE = st.floats(allow_nan=False, allow_infinity=False)
+
+
+def dataset(rows, features, classes):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(features, rows))
+    signal = np.sin(2 * values[:4]).sum(axis=0) + rng.logistic(size=rows)
+    values[0, rng.random(rows) < 0.2] = np.nan
+    columns = [Column(f"x{i}", column) for i, column in enumerate(values)]
+    target = np.digitize(signal, np.linspace(-2, 2, classes + 1)[1:-1])
+    return Dataset(columns, "y", target, list(range(classes)))
+
+
+@given(
+    st.lists(st.lists(FINITE, max_size=40), min_size=1, max_size=4), st.lists(FINITE, max_size=20)
+)
+def test_the_locator_equals_searchsorted(edge_lists, others):
+    edges = [np.unique(np.array(e, float)) for e in edge_lists]
+    probes = np.concatenate([*edges, others])
+    with np.errstate(over="ignore"):
+        probes = np.concatenate(
+            [probes, np.nextafter(probes, np.inf), np.nextafter(probes, -np.inf)]
+        )
+    probes = np.append(probes[np.isfinite(probes)], np.nan)
+    locator = Locator(edges)
+    slots = locator.slots(np.tile(probes, (len(edges), 1))) - locator.offsets[:-1, None]
+    assert slots.tolist() == [[*np.searchsorted(e, probes[:-1]), len(e) + 1] for e in edges]
+
+
+@given(
+    st.lists(st.integers(0, 400), min_size=1, max_size=900),
+    st.integers(2, 300),
+    st.integers(0, 2000),
+)
+def test_bins_are_within_their_limit_and_exact_when_they_can_be(cells, max_bins, zeros):
+    values = np.array(cells + [0] * zeros, float)
+    data = Dataset([Column("x", values)], "y", values, None)
+    (binned,) = bin_table(data, max_bins, 0, 1).columns
+    assert len(binned.edges) < max_bins
+    assert binned.mass[:-1].tolist() == np.bincount(binned.codes).tolist()
+    if len(set(values)) <= max_bins:
+        assert len(binned.edges) == len(set(values)) - 1
+
+
+def test_zeros_do_not_use_up_the_bins():
+    values = np.append(np.zeros(99_000), np.arange(1.0, 1001))
+    (binned,) = bin_table(Dataset([Column("x", values)], "y", values, None), 256, 0, 1).columns
+    assert binned.mass[0] == 99_000
+    assert len(binned.edges) > 250
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_patched_weights_stay_true_over_many_rounds(classes):
+    data, rows = dataset(2000, 6, classes), np.arange(2000)
+    table, target = bin_table(data, 32, 0, 1), Target(data.target, np.ones(2000), classes)
+    booster = AdaBoost(table, target, rows, [0] * 6, 1.0, balanced=False)
+    own = data.target[:, None] == np.arange(classes)[-target.n_outputs :]
+    labels, start, slots = (
+        np.where(own, 1, -1),
+        np.where(own, 1, 1 / (classes - 1)),
+        table.slots(rows),
+    )
+    for _ in range(700):
+        before = booster.sums[slots].sum(axis=1)
+        weights = start * np.exp(-labels * before)
+        assert booster.advance()
+        wrong = (booster.sums[slots].sum(axis=1) - before) * labels < 0
+        assert booster.rounds[-1].error == pytest.approx(
+            weights[wrong].sum() / weights.sum(), abs=1e-11
+        )
+
+
+@pytest.mark.parametrize("algorithm", ["adaboost", "logitboost"])
+def test_results_do_not_depend_on_the_number_of_threads(monkeypatch, algorithm):
+    data, found = dataset(120_000, 12, 2), []
+    for threads in (1, 3):
+        with ThreadPoolExecutor(threads) as pool:
+            monkeypatch.setattr(parallel, "_pool", lambda pool=pool: pool)
+            found.append(train(data, Recipe(algorithm=algorithm, n_estimators=6)).model.stumps)
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("algorithm", ["adaboost", "logitboost"])
+def test_a_large_table_holds_out_one_fold_and_then_learns_from_all(algorithm):
+    metrics = train(dataset(40_000, 40, 2), Recipe(algorithm=algorithm)).model.metrics
+    assert (metrics.held_out.rows, metrics.training.rows) == (8_000, 40_000)
+    assert metrics.held_out.log_loss == pytest.approx(metrics.training.log_loss, rel=0.04)
+    assert metrics.held_out.log_loss < 0.85 * metrics.baseline.log_loss

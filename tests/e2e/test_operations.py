@@ -1,0 +1,172 @@
+"""Restarts, draining, outages, back-ups, metrics, and moving aliases under load."""
+
+import json
+import resource
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.client import TEXTBOOK, Client, as_body, mixed_table
+from tests.servers import Server, eventually
+
+ROW = {"x": [4]}
+
+
+def test_a_model_survives_kill_9(tmp_path, store_settings):
+    with Server(tmp_path, "--no-worker", **store_settings) as server:
+        client = Client(server.http)
+        model = client.train(TEXTBOOK, n_estimators=3)
+        before = client.predict(model, TEXTBOOK)
+        server.restart()
+        assert repr(client.predict(model, TEXTBOOK)) == repr(before)
+
+
+def test_a_hundred_alias_moves_under_load(tmp_path, store_settings):
+    with (
+        Server(tmp_path, "--no-worker", **store_settings) as one,
+        Server(tmp_path, "--no-worker", **store_settings) as other,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        ids = [Client(one.http).train(TEXTBOOK, name="m", n_estimators=n)["id"] for n in (1, 3)]
+        one.http.put("/models/m/aliases/production", json={"version": 1})
+        stopping = threading.Event()
+
+        def live(server):
+            return Client(server.http).ok("/predict", ROW, model="m@production")["model_id"]
+
+        def load(server):
+            seen = {live(server)}
+            while not stopping.is_set():
+                seen.add(live(server))
+            return seen
+
+        loads = [pool.submit(load, server) for server in (one, other)]
+        try:
+            for move in range(100):
+                one.http.put("/models/m/aliases/production", json={"version": move % 2 + 1})
+                assert live(one) == ids[move % 2]
+            eventually(lambda: live(other) == ids[1])
+        finally:
+            stopping.set()
+        assert set.union(*(load.result() for load in loads)) == set(ids)
+
+
+def test_sigterm_lets_a_waiting_request_finish(tmp_path):
+    with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=4000)
+        eventually(lambda: "Job started" in server.log.read_text())
+        server.process.terminate()
+        assert waiting.result()["n_stumps"] == 4000
+        assert server.process.wait(60) == 0
+        assert all(
+            json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines()
+        )
+
+
+def test_loaded_models_score_through_an_outage(tmp_path, postgres):
+    with Server(tmp_path, database_url=postgres.new_database(), job_lease_seconds=1.5) as server:
+        client = Client(server.http)
+        client.train(TEXTBOOK, name="m", n_estimators=3)
+        before = client.ok("/predict", ROW, model="m")
+        job = client.train(mixed_table(), n_estimators=3000, wait=False)
+        eventually(lambda: "Job started" in server.log.read_text())
+        postgres.stop()
+        try:
+            assert [server.http.get(path).status_code for path in ("/health", "/ready")] == [
+                200,
+                503,
+            ]
+            for wait in (True, False):
+                assert "store" in client.refused("/train", TEXTBOOK, 503, target="y", wait=wait)
+            assert client.ok("/predict", ROW, model="m") == before
+            assert client.ok("/predict", b"x\n4\n", model="m") == before
+        finally:
+            postgres.start()
+        eventually(lambda: server.http.get(f"/jobs/{job['id']}").json()["status"] == "succeeded")
+        assert client.train(TEXTBOOK, name="m")["version"] == 2
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
+    with Server(tmp_path, "--no-worker") as server:
+        client = Client(server.http)
+        model = client.train(TEXTBOOK, name="m", n_estimators=3)
+        before = client.predict(model, TEXTBOOK)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (20_000, -1))
+        assert "store" in client.refused("/train", TEXTBOOK, 503, target="y", n_estimators=3)
+        assert "disk space" in client.refused("/train", b"0" * 3_000_000, 503, target="y")
+        assert client.predict(model, TEXTBOOK) == before
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+        assert client.train(TEXTBOOK, name="m", n_estimators=3)["version"] == 2
+
+
+def test_a_dying_helper_fails_one_request_only(tmp_path):
+    with Server(tmp_path, "--no-worker") as server, ThreadPoolExecutor(1) as pool:
+        client = Client(server.http)
+        doomed = pool.submit(client.refused, "/train", mixed_table(), 503, target="y")
+
+        def helpers():
+            return [child for child in server.family() if "spawn_main" in " ".join(child.cmdline())]
+
+        psutil.Process(eventually(helpers, pause=0.005)[0].pid).kill()
+        assert "memory" in doomed.result()
+        assert client.train(mixed_table())["n_stumps"]
+
+
+def test_a_live_sqlite_store_is_backed_up_and_restored(tmp_path):
+    (copy := tmp_path / "restored/data").mkdir(parents=True)
+    with Server(tmp_path, "--no-worker") as server:
+        model = Client(server.http).train(TEXTBOOK, n_estimators=3)
+        with closing(sqlite3.connect(tmp_path / "data/stumpboost.db")) as live:
+            live.execute("VACUUM INTO ?", [str(copy / "stumpboost.db")])
+    with Server(copy.parent, "--no-worker") as server:
+        assert [p["label"] for p in Client(server.http).predict(model, TEXTBOOK)] == TEXTBOOK["y"]
+
+
+def test_a_live_postgresql_store_is_backed_up_and_restored(tmp_path, postgres):
+    old, new = postgres.new_database(), postgres.new_database()
+    with Server(tmp_path, "--no-worker", database_url=old) as server:
+        job = Client(server.http).train(TEXTBOOK, n_estimators=3, name="m", wait=False)
+        postgres.run("pg_dump", "--format=custom", "--file=backup.dump", old)
+    postgres.run("pg_restore", "--no-owner", f"--dbname={new}", "backup.dump")
+    with Server(tmp_path, database_url=new) as server:
+        eventually(lambda: server.http.get(f"/jobs/{job['id']}").json()["model_id"])
+        assert Client(server.http).ok("/predict", ROW, model="m")["predictions"][0]["label"] == -1
+
+
+def test_metrics_add_up_over_several_processes(tmp_path):
+    with Server(tmp_path, "--workers", "2", "--no-worker") as server:
+        model = Client(server.http).train(TEXTBOOK, n_estimators=3)
+        for _ in range(20):
+            body = as_body(TEXTBOOK) | {"model": model["id"]}
+            httpx.post(
+                f"{server.url}/predict", json=body, verify=False, trust_env=False
+            ).raise_for_status()
+        server.http.get("/models/callers-text")
+        server.http.get("/callers-text")
+        text = server.http.get("/metrics").text
+    values = {
+        (s.name, *sorted(s.labels.values())): s.value
+        for f in text_string_to_metric_families(text)
+        for s in f.samples
+    }
+    assert values["stumpboost_rows_scored_total", model["id"]] == 200
+    assert values["stumpboost_requests_total", "/predict", "200", "POST"] == 20
+    assert values["stumpboost_jobs", "queued"] == 0
+    assert "callers-text" not in text
+
+
+def test_scoring_json_loads_no_heavy_library(tmp_path):
+    with Server(tmp_path, "--no-worker") as server:
+        client = Client(server.http)
+        model = client.train(mixed_table(), n_estimators=5)
+        client.predict(model, mixed_table(10), explain=True)
+        loaded = " ".join(region.path for region in server.family()[0].memory_maps())
+    assert "numpy" in loaded
+    assert [name for name in ("pandas", "pyarrow", "matplotlib", "onnx") if name in loaded] == []

@@ -1,0 +1,149 @@
+"""What the store promises, on SQLite and on PostgreSQL alike."""
+
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from core.dataset import Column, Dataset
+from core.errors import BusyError, ConflictError, InvalidInputError, NotFoundError, StumpboostError
+from core.recipe import Recipe
+from core.training import train
+from service.context import Context
+from service.documents import read_document
+from service.jobs.recovery import expire_jobs, recover_jobs
+from service.registry import Registry
+from service.settings import Settings
+from service.store import schema
+from tests.servers import eventually
+
+DATA = Dataset([Column("x\0好", np.arange(4.0))], "y", np.array([0, 0, 1, 1]), [False, True])
+MODEL = train(DATA, Recipe(n_estimators=1)).model
+
+
+def fresh(name=None):
+    return MODEL.model_copy(update={"id": uuid.uuid4().hex, "name": name})
+
+
+@pytest.fixture
+def context(tmp_path, store_settings):
+    brief = {"job_lease_seconds": 1e-9, "job_patience_seconds": 1e-9, "job_attempts": 2}
+    context = Context(Settings(data_dir=tmp_path, max_queued_jobs=2, **brief, **store_settings))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: context.database.migrate(), range(4)))
+    yield context
+    context.database.engine.dispose()
+
+
+def add_job(context, body=b"x,y\n", enqueue=lambda *_: None):
+    return context.jobs.add(uuid.uuid4().hex, "{}", body, enqueue)
+
+
+def upload_parts(context):
+    with context.database.transaction() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(schema.uploads))
+
+
+def test_migrations_build_the_declared_schema(context):
+    with context.database.transaction() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_a_store_from_a_newer_release_is_refused(context):
+    with context.database.transaction() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(StumpboostError, match="newer stumpboost"):
+        context.database.migrate()
+
+
+def test_a_model_comes_back_as_it_went_in(context):
+    model, new = context.models.add(fresh("m"))
+    assert new and read_document(context.models.document("m@1")) == model
+    assert context.models.add(model) == (model, False)
+    with pytest.raises(ConflictError):
+        context.models.add(model.model_copy(update={"target": "z"}))
+
+
+def test_versions_are_consecutive_under_concurrency_and_never_reused(context):
+    with ThreadPoolExecutor(8) as pool:
+        stored = list(pool.map(lambda _: context.models.add(fresh("m"))[0], range(24)))
+    assert sorted(model.version for model in stored) == list(range(1, 25))
+    for version in range(1, 25):
+        context.models.delete(f"m@{version}")
+    assert context.models.add(fresh("m"))[0].version == 25
+
+
+def test_refs_and_aliases(context):
+    models = context.models
+    one, two = (models.add(fresh("m"))[0].id for _ in range(2))
+    assert [models.resolve(ref) for ref in (one, "m", "m@1", "m@latest")] == [one, two, one, two]
+    models.set_alias("m", "production", 1)
+    assert [models.resolve(ref) for ref in ("m", "m@production", "m@latest")] == [one, one, two]
+    for ref in ("n", "m@3", "m@staging", "m@", "\0"):
+        with pytest.raises(NotFoundError):
+            models.resolve(ref)
+    with pytest.raises(ConflictError):
+        models.delete(one)
+    with pytest.raises(InvalidInputError):
+        models.delete("m@latest")
+
+
+def test_an_id_cannot_take_the_place_of_a_name(context):
+    context.models.add(fresh("m"))
+    with pytest.raises(ConflictError):
+        context.models.add(fresh().model_copy(update={"id": "m"}))
+
+
+def test_the_cache_follows_changes_and_stays_within_its_size(context):
+    registry = Registry(context.models, capacity=40_000)
+    registry.refresh()
+    ids = [context.models.add(fresh("m"))[0].id for _ in range(12)]
+    assert [registry.get(model_id).model.id for model_id in ids] == ids
+    assert registry.cached(ids[0]) is None and registry.cached(ids[-1])
+    assert registry.get("m").model.id == ids[-1]
+    context.models.delete(ids[-1])
+    registry.refresh()
+    assert registry.cached(ids[-1]) is None
+    assert registry.get("m").model.id == ids[-2]
+
+
+def test_an_upload_waits_in_chunks_until_its_job_ends(context):
+    body = np.random.default_rng(0).bytes(20_000_000)
+    job = add_job(context, body)
+    context.jobs.drop_leftovers()
+    assert upload_parts(context) == 3
+    assert context.jobs.load(job.id) == ("{}", body)
+    context.jobs.cancel(job.id)
+    assert upload_parts(context) == 0
+
+
+def test_only_the_current_attempt_can_store_a_model(context):
+    job, jobs = add_job(context), context.jobs
+    jobs.retry(job, lambda *_: None)
+    for attempt in (1, 2, 2):
+        jobs.succeed(job.id, attempt, fresh("m"), lambda model: "{}")
+    assert len(context.models.summaries(10, None)[0]) == 1
+    assert jobs.get(job.id).model_id == context.models.resolve("m")
+
+
+def test_the_queue_is_bounded(context):
+    first, _ = add_job(context), add_job(context)
+    with pytest.raises(BusyError):
+        add_job(context)
+    context.jobs.cancel(first.id)
+    assert add_job(context).status == "queued"
+
+
+def test_a_job_waits_while_queued_and_fails_after_its_last_attempt(context):
+    waiting, lost = add_job(context, enqueue=context.queue.enqueue), add_job(context)
+    context.jobs.retry(lost, lambda *_: None)
+    eventually(lambda: recover_jobs(context) or not context.jobs.get(lost.id).is_open)
+    assert "died 2 times" in context.jobs.get(lost.id).error
+    assert context.jobs.get(waiting.id).attempt == 1
+    eventually(lambda: expire_jobs(context) or not context.jobs.get(waiting.id).is_open)
+    assert "No worker" in context.jobs.get(waiting.id).error
+    assert upload_parts(context) == 0
