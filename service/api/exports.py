@@ -1,0 +1,33 @@
+"""A model to take elsewhere: an ONNX graph or a SQL query."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from service.api.openapi import files
+from service.api.parameters import Ref
+from service.api.state import StateDep
+from service.exports.files import MEDIA_TYPES, export_file
+from service.exports.options import ExportOptions
+from service.options import parse_options
+from service.tables.reader import _gather
+
+router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
+
+
+async def _check_options(request: Request) -> None:
+    """Runs before FastAPI's own check, so that mistakes are worded as on the other routes."""
+    parse_options(ExportOptions, _gather(request.query_params.multi_items(), ExportOptions))
+
+
+@router.get(
+    "/export",
+    response_class=Response,
+    responses=files(*MEDIA_TYPES.values()),
+    dependencies=[Depends(_check_options)],
+)
+async def export(state: StateDep, ref: Ref, options: Annotated[ExportOptions, Query()]) -> Response:
+    """The whole model as an ONNX graph, or as one SELECT over `table`."""
+    file = await state.helpers.run(export_file, ref, options)
+    headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.body, media_type=MEDIA_TYPES[options.format], headers=headers)

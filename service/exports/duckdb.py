@@ -1,0 +1,54 @@
+"""DuckDB, which finds categories by hashing and values in lists."""
+
+from collections.abc import Iterable
+
+from core.dataset import Floats
+from core.ensemble import Feature
+from service.exports.dialect import Dialect, slot_numbers, spliced_text
+from service.exports.lookups import Lookup
+
+
+class DuckDB(Dialect):
+    title = "DuckDB"
+
+    def text(self, text: str) -> str:
+        return spliced_text(text, "chr(0)")
+
+    def number(self, number: float) -> str:
+        # Without an exponent, a literal is a DECIMAL.
+        return repr(number) if "e" in repr(number) else f"{number!r}e0"
+
+    def read(self, column: str, feature: Feature) -> str:
+        if feature.type == "number":
+            # A long DECIMAL becomes the nearest double only by way of its text.
+            return (
+                f"nullif(CASE WHEN starts_with(typeof({column}), 'DECIMAL') "
+                f"THEN {column}::VARCHAR::DOUBLE ELSE {column}::DOUBLE END, 'NaN'::DOUBLE)"
+            )
+        if feature.type == "date":
+            return f"epoch(date_trunc('second', {column}))"
+        return f"{column}::VARCHAR"
+
+    def slot(self, value: str, lookup: Lookup) -> str:
+        if lookup.feature.type != "category":
+            return self.ranges(value, lookup, slot_numbers(lookup))
+        arms, present = [f"WHEN {value} IS NULL THEN {lookup.missing + 1}"], "1"
+        members = {}
+        for text, slot in lookup.slots.items():
+            # An ENUM takes nothing but literals, and no literal has a NUL.
+            if "\0" in text:
+                arms.append(f"WHEN {value} = {self.text(text)} THEN {slot + 1}")
+            else:
+                members[self.text(text)] = slot + 1
+        if members:
+            code = f"enum_code(TRY_CAST({value} AS ENUM({', '.join(members)})))::INTEGER"
+            present = f"coalesce({_list(members.values(), 'INTEGER')}[{code} + 1], 1)"
+        return f"CASE {' '.join(arms)} ELSE {present} END"
+
+    def pick(self, slot: str, values: Floats) -> str:
+        return f"{_list(values.tolist(), 'DOUBLE')}[{slot}]"
+
+
+def _list(numbers: Iterable[float], kind: str) -> str:
+    """One string is far quicker to parse and plan than a literal for each number."""
+    return f"('[{','.join(map(repr, numbers))}]'::{kind}[])"

@@ -1,0 +1,141 @@
+"""Each export, run in its real engine, answers as /predict does."""
+
+from datetime import date, datetime, timedelta
+from string import ascii_uppercase
+
+import numpy as np
+import pytest
+
+from tests.client import TEXTBOOK, mixed_table
+from tests.exports.documents import made_model, probes
+from tests.exports.engines import as_json
+
+HOSTILE = [
+    "it's",
+    'a"b',
+    "back\\slash\\",
+    "100% %s",
+    "$1 ? :x $$",
+    "two\nlines",
+    "-- /* */ ;",
+    "w[kg],net",
+    "好感度\u00a0😀",
+    "'); DROP TABLE t; --",
+]
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("two", {}),
+        ("three", {}),
+        ("two", {"algorithm": "logitboost"}),
+        ("three", {"algorithm": "logitboost"}),
+        ("amount", {"task": "regression"}),
+    ],
+)
+def test_trained_models(client, engine, task, options):
+    model = client.train(mixed_table(task=task), n_estimators=25, **options)
+    engine.check(client, model, probes(client.document(model)))
+
+
+@pytest.mark.parametrize(
+    ("y", "options"),
+    [
+        ([0, 0, 0, 1], {}),
+        ([0, 1, 0, 1], {}),
+        ([*"abbc"], {}),
+        ([1, 2, 3, 5], {"task": "regression"}),
+    ],
+)
+def test_no_stumps(client, engine, y, options):
+    model = client.train({"x": [5, 5, 5, 5], "y": y}, **options)
+    engine.check(client, model, {"x": [1.0, 5.0, None]})
+
+
+def test_missingness_alone(client, engine):
+    model = client.train({"x": [5, None] * 10, "y": [0, 1] * 10}, n_estimators=3)
+    engine.check(client, model, {"x": [1.0, 5.0, None]})
+
+
+def test_thousands_of_thresholds_of_every_size(client, engine):
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=600) * 10.0 ** rng.integers(-320, 300, 600)
+    odd = [0.0, 5e-324, 0.1, 16777216.5, 2.0**53, 2.0**63, 1e22, 1e23]
+    edges = np.unique([*rng.normal(size=500), *rng.normal(size=2000).round(6), *wide, *odd])
+    model = made_model(client, {"x": edges.tolist()})
+    engine.check(client, model, probes(model))
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e100])
+@pytest.mark.parametrize("classes", [None, ["a", "b"], ["a", "b", "c"]])
+def test_extreme_scores(client, engine, classes, size):
+    model = made_model(client, {"x": [1.0, 2.0, 3.0, 4.0]}, classes, size)
+    engine.check(client, model, probes(model))
+
+
+def test_ten_thousand_categories(client, engine):
+    model = made_model(client, {"shop": [f"s{i}" for i in range(10_000)]})
+    engine.check(client, model, probes(model))
+
+
+@pytest.mark.parametrize(("features", "classes"), [(1000, 2), (60, 26), (2, 200)])
+def test_wide_models(client, engine, features, classes):
+    columns = {f"f{j}": [j / 7, j + 0.1] if j % 10 else ["a", "b"] for j in range(features)}
+    model = made_model(client, columns, list(range(classes)), size=0.05)
+    engine.check(client, model, probes(model))
+
+
+def test_hostile_text(client, engine):
+    ours = ["label", "score", "value", "probabilities", "t", "x0", "s0", "_1", "_2", "é" * 40]
+    features = dict.fromkeys(HOSTILE, HOSTILE) | {name: [0.5] for name in ours}
+    model = made_model(client, features, HOSTILE)
+    engine.check(client, model, probes(model))
+
+
+def test_categories_with_a_nul(client, engine):
+    model = made_model(client, {"c": ["a\0b", "a", "~0\0~1", "a\0c"]})
+    held = ["a", "ab", None] + ["a\0b", "~0\0~1", "a\0d"] * (engine.dialect != "postgresql")
+    engine.check(client, model, {"c": held})
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [[False, True], [-1, 1], [2, 10, 2**62], [0.1, 2.5], ["1", "2"], [*ascii_uppercase, "a"]],
+)
+def test_labels_keep_their_type(client, engine, classes):
+    model = made_model(client, {"x": list(map(float, range(20)))}, classes)
+    engine.check(client, model, probes(model))
+
+
+def test_categories_that_are_not_text(client, engine):
+    codes = ["-1", "1", "2.5", "20"]
+    features = {"whole": codes, "real": codes, "flag": ["false", "true"], "csv": ["FALSE", "TRUE"]}
+    flags = [True, False, None, True, False]
+    rows = {"whole": [-1, 1, 20, 7, None], "real": [-1.0, 1.0, 2.5, 20.0, None]}
+    engine.check(client, made_model(client, features), rows | {"flag": flags, "csv": flags})
+
+
+def test_whole_numbers_round_as_doubles(client, engine):
+    model = made_model(client, {"x": [16777216.5, 2.0**53]})
+    engine.check(client, model, {"x": [16777216, 16777217, 2**53, 2**53 + 1, 2**53 + 2, None]})
+
+
+def test_trained_dates(client, engine):
+    days = [date(1969, 12, 1) + timedelta(i) for i in range(60)]
+    table = as_json({"day": days, "y": [i // 10 % 2 for i in range(60)]})
+    model = client.train(table, n_estimators=20)
+    assert model["feature_types"] == {"day": "date"}
+    engine.check(client, model, {"day": [*days, None]})
+
+
+def test_fractions_of_a_second_are_dropped(client, engine):
+    edges = [-86_400.0, -1.0, 0.0, 1_700_000_000.0, 200_000_000_000.0]
+    steps = [timedelta(microseconds=n) for n in (-1, 0, 1, 999_999, 1_000_000)]
+    moments = [datetime(1970, 1, 1) + timedelta(seconds=e) + step for e in edges for step in steps]
+    engine.check(client, made_model(client, {"at": edges}, date=True), {"at": [*moments, None]})
+
+
+def test_textbook(client, engine):
+    model = client.train(TEXTBOOK, n_estimators=3)
+    engine.check(client, model, {"x": TEXTBOOK["x"]})
