@@ -9,6 +9,7 @@ from core.ensemble import Model
 from service.api.access import PUBLIC
 from service.api.problems import MEDIA_TYPE, InferenceError, Problem
 from service.options import AliasOptions, EvaluateOptions, PredictOptions, ReadOptions, TrainOptions
+from service.report.options import PointsOptions
 from service.tables.tensors import InferenceRequest
 
 DESCRIPTION = """\
@@ -33,7 +34,7 @@ _TABLES: dict[str, tuple[type[BaseModel], Schema]] = {
     "predict": (PredictOptions, {"model": "exam", "explain": True, **_UNLABELLED}),
     "evaluate": (EvaluateOptions, _LABELLED),
     "drift": (ReadOptions, _UNLABELLED),
-    "plot_with_points": (ReadOptions, _LABELLED),
+    "plot_with_points": (PointsOptions, _LABELLED),
 }
 # Bodies that are JSON whatever their Content-Type says, so that `curl -d` works.
 _DOCUMENTS: dict[str, tuple[type[BaseModel], Schema | None]] = {

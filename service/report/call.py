@@ -1,0 +1,74 @@
+"""Shell commands for a page's reader to paste."""
+
+import json
+import math
+import re
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.ensemble import Feature, Model
+from core.explanation import value_text
+
+_HOST = re.compile(r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}|\[[0-9A-Fa-f:.]{2,45}\])(?::[0-9]{1,5})?")
+# Linux refuses to start a program with any one argument of 128 KiB.
+_LONGEST_ARGUMENT = 100_000
+_LINE = 88
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Caller:
+    """How a page was reached. `scheme` and `host` are whatever the request claimed."""
+
+    scheme: str
+    host: str
+    has_key: bool
+
+    def curl(self, path: str, *arguments: str) -> str:
+        scheme = "https" if self.scheme == "https" else "http"
+        host = self.host if _HOST.fullmatch(self.host) else "localhost:8000"
+        key = ['-H "Authorization: Bearer $STUMPBOOST_KEY"'] if self.has_key else []
+        url = shlex.quote(f"{scheme}://{host}{path}")
+        return " \\\n  ".join([f"curl {url}", *key, *arguments])
+
+
+def predict_call(model: Model, caller: Caller) -> str:
+    """Scores one typical row with this very model."""
+    lines = [""]
+    for feature in model.columns:
+        cell = f"{_json(feature.name)}: {_json(_typical(feature))},"
+        if len(lines[-1]) + len(cell) > _LINE:
+            lines.append("")
+        lines[-1] += f" {cell}"
+    row = "\n".join(f"   {line}" for line in lines if line).removesuffix(",")
+    body = f'{{"model": "{model.id}", "rows": [{{\n{row}\n  }}]}}'
+    header = "-H 'Content-Type: application/json'"
+    if len(body.encode()) < _LONGEST_ARGUMENT:
+        return caller.curl("/predict", header, f"-d {shlex.quote(body)}")
+    return caller.curl("/predict", header, f"--data-binary @- <<'JSON'\n{body}\nJSON")
+
+
+def _json(value: object) -> str:
+    """What cannot be seen is escaped, so that neither a page nor a terminal can alter it."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def _typical(feature: Feature) -> str | float | None:
+    """The commonest category, or a round value near the median."""
+    if feature.categories:
+        return feature.categories[int(np.argmax(feature.shares))]
+    running = np.cumsum(feature.shares)
+    median = int(np.searchsorted(running, running[-1] / 2))
+    inner = feature.edges or [0.0]
+    first, last = feature.range or (inner[0], inner[-1])
+    low, high = [first, *feature.edges, last][median : median + 2]
+    middle = low / 2 + high / 2
+    if feature.type == "date":
+        day = value_text(feature, math.floor(middle / _DAY) * float(_DAY))
+        return day if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else None
+    rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
+    value = next((value for value in (0.0, *rounded) if low <= value <= high), middle)
+    return int(value) if value.is_integer() and abs(value) < 1e15 else value

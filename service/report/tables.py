@@ -1,0 +1,126 @@
+"""The report's figures and tables, as rows of text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.ensemble import Diagnostics, Model, StepStump, VoteStump
+from core.explanation import value_text
+from service.report.text import amount, legible, percent
+
+_STUMPS = 8
+_MATRIX_CLASSES = 26
+_METRICS = {
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "rmse": "RMSE",
+    "mae": "Mean absolute error",
+    "r2": "R²",
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    value: str
+    training: str | None
+    baseline: str | None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Each cell is a count and its share of the true class."""
+
+    names: list[str]
+    rows: list[list[tuple[int, float]]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    feature: str
+    condition: str
+    effect: str
+    missing: str
+    stump: VoteStump | StepStump
+
+
+def scores(model: Model) -> list[Score]:
+    """The held-out figures, or failing those the training ones, beside what they compare with."""
+    metrics = model.metrics
+    columns = metrics.held_out or metrics.training, metrics.held_out and metrics.training
+    found = []
+    for field, name in _METRICS.items():
+        value, training, baseline = (
+            _metric(field, getattr(quality, field, None))
+            for quality in (*columns, metrics.baseline)
+        )
+        if value:
+            found.append(Score(name, value, training, baseline))
+    return found
+
+
+def _metric(field: str, value: float | None) -> str | None:
+    if value is None:
+        return None
+    if field == "accuracy":
+        return percent(value)
+    return amount(value) if field in ("rmse", "mae") or abs(value) > 100 else f"{value:z.3f}"
+
+
+def matrix(model: Model, diagnostics: Diagnostics) -> Matrix:
+    """Of very many classes, those with the most mistakes."""
+    counts = diagnostics.confusion_matrix
+    worst = sorted(range(len(counts)), key=lambda k: counts[k][k] - sum(counts[k]))
+    shown = sorted(worst[:_MATRIX_CLASSES])
+    return Matrix(
+        [legible((model.classes or [])[k], 20) for k in shown],
+        [[(counts[k][j], counts[k][j] / (sum(counts[k]) or 1)) for j in shown] for k in shown],
+    )
+
+
+def rules(model: Model) -> list[Rule]:
+    """The first stumps, each as what it does to the rows above its split."""
+    sides = {"above": "yes", "below": "no", None: ""}
+    return [
+        Rule(
+            "" if stump.feature is None else legible(stump.feature, 40),
+            _condition(model, stump),
+            _effect(model, stump),
+            sides[stump.missing],
+            stump,
+        )
+        for stump in model.stumps[:_STUMPS]
+    ]
+
+
+def _condition(model: Model, stump: VoteStump | StepStump) -> str:
+    if stump.feature is None:
+        return "always"
+    if stump.threshold is not None:
+        feature = model.columns[model.features.index(stump.feature)]
+        word = "is after" if feature.type == "date" else "is above"
+        return f"{word} {value_text(feature, stump.threshold)}"
+    if stump.categories:
+        return f"is {_few([legible(name) for name in stump.categories], 'or')}"
+    return "is missing" if stump.missing == "above" else "never"
+
+
+def _effect(model: Model, stump: VoteStump | StepStump) -> str:
+    amounts = np.ravel(stump.polarity if isinstance(stump, VoteStump) else stump.step)
+    names = [legible(label, 20) for label in model.classes or []]
+    if isinstance(stump, VoteStump):
+        if len(amounts) == 1:
+            return names[int(amounts[0] > 0)]
+        return _few([name for name, vote in zip(names, amounts, strict=True) if vote > 0], "and")
+    k = int(np.abs(amounts).argmax())
+    size = f"{'+' if amounts[k] >= 0 else '−'}{amount(abs(amounts[k]))}"
+    return f"{size} to {names[k if len(amounts) > 1 else 1]}" if names else size
+
+
+def _few(names: list[str], joint: str) -> str:
+    if len(names) > 4:
+        names = [*names[:3], f"{len(names) - 3:,} more"]
+    if len(names) < 2:
+        return names[0] if names else "no class"
+    return f"{', '.join(names[:-1])} {joint} {names[-1]}"
