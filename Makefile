@@ -34,10 +34,11 @@ bench: $(UV) $(MLSERVER)/bin/mlserver
 	exec $(BIN)/python -m benchmarks $(ARGS)
 
 # MLServer pins an old FastAPI and an old Python, so it cannot share .venv.
+# Its inference workers crash at start under a newer uvloop.
 $(MLSERVER)/bin/mlserver: | $(UV)
 	$(UV) venv --clear --no-project --python '>=3.11,<3.13' $(MLSERVER)
 	$(UV) pip install --python $(MLSERVER) --compile-bytecode \
-		mlserver==1.7.1 mlserver-lightgbm==1.7.1
+		mlserver==1.7.1 mlserver-lightgbm==1.7.1 'uvloop<0.22'
 
 # Debian's Python comes with neither pip nor ensurepip, but pip can run from its own wheel.
 define INSTALL_UV
