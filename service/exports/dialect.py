@@ -2,15 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 from core.dataset import Floats
 from core.ensemble import Feature
 from core.errors import InvalidInputError, quoted
 from service.exports.lookups import Lookup
-
-# SQLite's parser overflows at about 18 nested CASEs, and the query around them takes its share.
-_MAX_NESTING = 5
 
 
 class Dialect(ABC):
@@ -57,11 +53,6 @@ class Dialect(ABC):
         """What a `value` adds to the score of a model that has only one."""
         return self.pick(self.slot(value, lookup), lookup.values[:, 0])
 
-    def ranges(self, value: str, lookup: Lookup, results: Sequence[str]) -> str:
-        """The one of `results` for the slot that a number is in."""
-        present = search(value, [self.number(edge) for edge in lookup.edges], results[:-1])
-        return f"CASE WHEN {value} IS NULL THEN {results[-1]} ELSE {present} END"
-
 
 def plain_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
@@ -73,23 +64,3 @@ def spliced_text(text: str, nul: str) -> str:
         return plain_text(text)
     escaped = plain_text(text.replace("~", "~1").replace("\0", "~0"))
     return f"replace(replace({escaped}, '~0', {nul}), '~1', '~')"
-
-
-def slot_numbers(lookup: Lookup) -> list[str]:
-    return [str(slot + 1) for slot in range(len(lookup.values))]
-
-
-def search(value: str, edges: Sequence[str], results: Sequence[str], ways: int = 0) -> str:
-    """`results[i]` for a value in (edges[i-1], edges[i]], by a shallow tree of comparisons."""
-    if not edges:
-        return results[0]
-    ways = ways or max(4, math.ceil(len(results) ** (1 / _MAX_NESTING)))
-    size = math.ceil(len(results) / ways)
-    arms = []
-    for start in range(0, len(results), size):
-        last = start + size - 1
-        inner = search(value, edges[start:last], results[start : last + 1], ways)
-        arms.append(
-            f"WHEN {value} <= {edges[last]} THEN {inner}" if last < len(edges) else f"ELSE {inner}"
-        )
-    return f"CASE {' '.join(arms)} END"

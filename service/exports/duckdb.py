@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from core.dataset import Floats
 from core.ensemble import Feature
-from service.exports.dialect import Dialect, slot_numbers, spliced_text
+from service.exports.dialect import Dialect, spliced_text
 from service.exports.lookups import Lookup
 
 
@@ -30,9 +30,8 @@ class DuckDB(Dialect):
         return f"{column}::VARCHAR"
 
     def slot(self, value: str, lookup: Lookup) -> str:
-        if lookup.feature.type != "category":
-            return self.ranges(value, lookup, slot_numbers(lookup))
-        arms, present = [f"WHEN {value} IS NULL THEN {lookup.missing + 1}"], "1"
+        arms = [f"WHEN {value} IS NULL THEN {lookup.missing + 1}"]
+        present = "1" if lookup.feature.type == "category" else _search(value, lookup.edges)
         members = {}
         for text, slot in lookup.slots.items():
             # An ENUM takes nothing but literals, and no literal has a NUL.
@@ -47,6 +46,16 @@ class DuckDB(Dialect):
 
     def pick(self, slot: str, values: Floats) -> str:
         return f"{_list(values.tolist(), 'DOUBLE')}[{slot}]"
+
+
+def _search(value: str, edges: list[float]) -> str:
+    """A binary search as a loop, which plans far quicker than a CASE for each edge.
+
+    Past the end of the list is NULL, which no value is above.
+    """
+    strides = [1 << bit for bit in reversed(range(len(edges).bit_length()))]
+    step = f"CASE WHEN {value} > {_list(edges, 'DOUBLE')}[i + n - 1] THEN i + n ELSE i END"
+    return f"list_reduce({_list([1, *strides], 'BIGINT')}, lambda i, n: {step})"
 
 
 def _list(numbers: Iterable[float], kind: str) -> str:

@@ -18,7 +18,7 @@ from service.exports.options import ExportOptions
 from service.exports.postgresql import PostgreSQL
 from service.exports.sqlite import SQLite
 
-_DIALECTS = {"sqlite": SQLite(), "postgresql": PostgreSQL(), "duckdb": DuckDB()}
+_DIALECTS: dict[str, type[Dialect]] = {"sqlite": SQLite, "postgresql": PostgreSQL, "duckdb": DuckDB}
 # Well within the engines' limits on a function's arguments and an expression's depth.
 _MAX_OPERANDS = 32
 # PostgreSQL raises an error where exp() would overflow or underflow.
@@ -31,7 +31,7 @@ Columns = list[tuple[str, str]]
 def write_sql(scorer: Scorer, options: ExportOptions) -> str:
     if options.table is None:
         raise InvalidInputError("The option 'table' is required with format=sql.")
-    model, dialect = scorer.model, _DIALECTS[options.dialect or "sqlite"]
+    model, dialect = scorer.model, _DIALECTS[options.dialect or "sqlite"]()
     keep = list(dict.fromkeys(options.keep))
     intercept, lookups = condense(scorer)
     _refuse_twins(dialect, model, lookups)

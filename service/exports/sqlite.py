@@ -8,11 +8,14 @@ from fractions import Fraction
 
 from core.dataset import Floats
 from core.ensemble import Feature
-from service.exports.dialect import Dialect, search, slot_numbers, spliced_text
+from service.exports.dialect import Dialect, spliced_text
 from service.exports.lookups import Lookup, merge_ranges
 
 _MAX_SHIFT = 62
 _FEW_GROUPS = 16
+_BARE_CONSTANTS = 300
+# SQLite's parser overflows at about 18 nested CASEs, and the query around them takes its share.
+_MAX_NESTING = 5
 
 
 class SQLite(Dialect):
@@ -21,19 +24,20 @@ class SQLite(Dialect):
     greatest = "max"
     fence = " LIMIT -1 OFFSET 0"
 
+    def __init__(self) -> None:
+        self._constants = 0
+
     def text(self, text: str) -> str:
-        return spliced_text(text, "char(0)")
+        return self._constant(spliced_text(text, "char(0)"))
 
     def number(self, number: float) -> str:
-        """SQLite misreads some decimals by one float, but whole numbers and powers of 2 never."""
-        if _reads_safely(number):
-            return repr(number)
-        whole, divisor = number.as_integer_ratio()
-        shift = max(0, whole.bit_length() - 53)
-        operator, whole = ("*", whole >> shift) if shift else ("/", whole)
-        steps, rest = divmod(shift or divisor.bit_length() - 1, _MAX_SHIFT)
-        factors = [1 << _MAX_SHIFT] * steps + [1 << rest]
-        return f"({whole}.0{''.join(f'{operator}{factor}' for factor in factors)})"
+        return self._constant(repr(number) if _reads_safely(number) else _as_ratio(number))
+
+    def _constant(self, literal: str) -> str:
+        """SQLite compares each bare constant with all before it, which takes a large query many
+        seconds to prepare. It keeps no such list of constants that are inside a function."""
+        self._constants += 1
+        return literal if self._constants <= _BARE_CONSTANTS else f"ifnull({literal},0)"
 
     def read(self, column: str, feature: Feature) -> str:
         if feature.type == "number":
@@ -50,18 +54,21 @@ class SQLite(Dialect):
         return f"{text} COLLATE BINARY"
 
     def slot(self, value: str, lookup: Lookup) -> str:
-        return self._choose(value, lookup, slot_numbers(lookup))
+        return self._choose(value, lookup, [str(i + 1) for i in range(len(lookup.values))])
 
     def pick(self, slot: str, values: Floats) -> str:
         edges, merged = merge_ranges(list(range(1, len(values))), values)
-        return search(slot, list(map(str, edges)), list(map(self.number, merged.tolist())))
+        return _search(slot, list(map(str, edges)), list(map(self.number, merged.tolist())))
 
     def contribution(self, value: str, lookup: Lookup) -> str:
         return self._choose(value, lookup, list(map(self.number, lookup.values[:, 0].tolist())))
 
     def _choose(self, value: str, lookup: Lookup, results: Sequence[str]) -> str:
+        """The one of `results` for the slot that `value` is in."""
+        missing = f"WHEN {value} IS NULL THEN {results[lookup.missing]}"
         if lookup.feature.type != "category":
-            return self.ranges(value, lookup, results)
+            edges = list(map(self.number, lookup.edges))
+            return f"CASE {missing} ELSE {_search(value, edges, results[:-1])} END"
         groups = defaultdict(list)
         for text, slot in lookup.slots.items():
             groups[results[slot]].append(self.text(text))
@@ -74,12 +81,37 @@ class SQLite(Dialect):
                 (", ".join(texts for texts, _ in part), f"CASE {_among(value, part)} END")
                 for part in parts
             ]
-        missing = f"WHEN {value} IS NULL THEN {results[lookup.missing]}"
         return f"CASE {missing} {_among(value, arms)} ELSE {results[0]} END"
+
+
+def _search(value: str, edges: Sequence[str], results: Sequence[str], ways: int = 0) -> str:
+    """`results[i]` for a value in (edges[i-1], edges[i]], by a shallow tree of comparisons."""
+    if not edges:
+        return results[0]
+    ways = ways or max(4, math.ceil(len(results) ** (1 / _MAX_NESTING)))
+    size = math.ceil(len(results) / ways)
+    arms = []
+    for start in range(0, len(results), size):
+        last = start + size - 1
+        inner = _search(value, edges[start:last], results[start : last + 1], ways)
+        arms.append(
+            f"WHEN {value} <= {edges[last]} THEN {inner}" if last < len(edges) else f"ELSE {inner}"
+        )
+    return f"CASE {' '.join(arms)} END"
 
 
 def _among(value: str, arms: list[tuple[str, str]]) -> str:
     return " ".join(f"WHEN {value} IN ({texts}) THEN {result}" for texts, result in arms)
+
+
+def _as_ratio(number: float) -> str:
+    """SQLite misreads some decimals by one float, but whole numbers and powers of 2 never."""
+    whole, divisor = number.as_integer_ratio()
+    shift = max(0, whole.bit_length() - 53)
+    operator, whole = ("*", whole >> shift) if shift else ("/", whole)
+    steps, rest = divmod(shift or divisor.bit_length() - 1, _MAX_SHIFT)
+    factors = [1 << _MAX_SHIFT] * steps + [1 << rest]
+    return f"({whole}.0{''.join(f'{operator}{factor}' for factor in factors)})"
 
 
 def _reads_safely(number: float) -> bool:

@@ -118,3 +118,16 @@ def test_bad_options(client, model, options, cause):
 def test_models_that_an_engine_cannot_hold(client, dialect, names, classes, cause):
     model = made_model(client, {name: [0.5] for name in names}, classes)
     assert cause in refusal(client, model, format="sql", table="t", dialect=dialect)
+
+
+def test_the_deepest_query_fits_in_a_view(client, database):
+    features = {f"f{j}": [0.5] for j in range(40)} | {"x": [i / 7 for i in range(1100)]}
+    model = made_model(client, features | {"c": ["it's", "b"]}, ["a", "b", "c"], size=0.05)
+    rows = {name: cells[:50] for name, cells in probes(model).items()}
+    database.load(rows)
+    sql = export(client, model, format="sql", table="t", dialect=database.dialect).text
+    run = database.connection.execute
+    run(f"CREATE VIEW scored AS SELECT label FROM ({sql}) AS s")
+    found = run("SELECT * FROM scored").fetchall()
+    run("DROP VIEW scored")
+    assert found == [(row["label"],) for row in predict(client, model, rows)]
