@@ -44,7 +44,7 @@ class _Strips:
 
 
 def draw_boundary(
-    explainer: Explainer, positions: list[int], points: Points | None = None, height: float = 4.2
+    explainer: Explainer, positions: list[int], points: Points | None = None, height: float = 4.0
 ) -> Axes:
     """`positions` are the features across and upwards; with just one, the regions are bands."""
     scorer, model = explainer.scorer, explainer.scorer.model
@@ -80,7 +80,7 @@ def draw_boundary(
 
     notes = ["other features at their average"] * (len(model.features) > len(positions))
     if points:
-        notes.append(_scatter(axes, rulers, points.values, dots))
+        notes.append(_scatter(axes, rulers, points.values, dots, "white" if model.classes else INK))
     axes.set_title(" · ".join(notes), loc="left", size=8, color=MUTED, y=1)
     _label(axes, rulers)
     return axes
@@ -141,7 +141,7 @@ def _borders(labels: Ints, across: Floats, up: Floats) -> tuple[Floats, Floats, 
     return across[column + 1][shown], up[start][shown], up[stop][shown]
 
 
-def _scatter(axes: Axes, rulers: list[Ruler], values: Floats, colours: Floats) -> str:
+def _scatter(axes: Axes, rulers: list[Ruler], values: Floats, colours: Floats, rim: str) -> str:
     """Draw the rows that have a place, or a sample of them, and say how many."""
     places = [ruler.place(own) for ruler, own in zip(rulers, values, strict=True)]
     if len(places) == 1:
@@ -153,7 +153,14 @@ def _scatter(axes: Axes, rulers: list[Ruler], values: Floats, colours: Floats) -
     size = float(np.clip(6_000 / max(len(rows), 1), 7, 44))
     x, y = (own[rows] for own in places)
     axes.scatter(
-        x, y, size, colours[rows], edgecolors="white", linewidths=0.5, zorder=3, clip_on=False
+        x,
+        y,
+        size,
+        colours[rows],
+        edgecolors=rim,
+        linewidths=0.2 + size / 150,
+        zorder=3,
+        clip_on=False,
     ).set_in_layout(False)
     return f"{len(rows):,} of " * (len(rows) < len(colours)) + counted(len(colours), "row")
 
@@ -166,7 +173,7 @@ def _label(axes: Axes, rulers: list[Ruler]) -> None:
         if total > len(places):
             name = f"{legible(ruler.feature.name, 20)} (commonest {len(places)} of {total:,})"
         axis.set_label_text(name, color=INK)
-        crowded = total and axis is axes.xaxis and max(map(width, texts)) * len(texts) > 46
+        crowded = total and axis is axes.xaxis and max(map(width, texts)) * len(texts) > 40
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         axis.set_ticks(places, texts, **slant)  # type: ignore[arg-type]
     axes.set(xlim=(0, 1), ylim=(0, 1))

@@ -70,5 +70,7 @@ def _typical(feature: Feature) -> str | float | None:
         day = value_text(feature, math.floor(middle / _DAY) * float(_DAY))
         return day if re.fullmatch(r"\d{4}-\d\d-\d\d", day) else None
     rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
-    value = next((value for value in (0.0, *rounded) if low <= value <= high), middle)
+    value = next(
+        (value for value in (float(round(middle)), *rounded) if low <= value <= high), middle
+    )
     return int(value) if value.is_integer() and abs(value) < 1e15 else value

@@ -25,7 +25,7 @@ COLOURS = (
     *("#c2a116", "#35aecb", "#8c5a3c", "#76a832", "#27336e"),
 )
 BLUE, ORANGE = COLOURS[:2]
-WIDTH, HEIGHT = 5.0, 3.1
+WIDTH, HEIGHT = 4.6, 3.0
 
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC"),
@@ -90,7 +90,7 @@ def figure_of(axes: Axes) -> Figure:
 
 def add_legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
     """Below the plot, in as many columns as fit."""
-    columns = max(1, 64 // (max(map(width, names)) + 6))
+    columns = max(1, 60 // (max(map(width, names)) + 6))
     figure_of(axes).legend(handles, names, loc="outside lower center", ncols=columns)
 
 

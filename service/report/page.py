@@ -16,7 +16,7 @@ from service.report.templating import fill
 
 _SHAPES = 6
 # Of the two plots that stand side by side, in inches.
-_PAIR_HEIGHT = 4.0
+_PAIR_HEIGHT = 3.8
 
 
 def report_page(compiled: Compiled, caller: Caller) -> str:

@@ -83,7 +83,7 @@ class NumberRuler:
                 found = round_numbers(6, self._whole).tick_values(low, high)
                 values = [float(value) for value in found if low <= value <= high]
             texts = tick_texts(values)
-        if max(map(len, texts), default=0) * len(texts) > 56:
+        if max(map(len, texts), default=0) * len(texts) > 50:
             values, texts = values[::2], texts[::2]
         return self.place(np.array(values)).tolist(), texts
 

@@ -28,7 +28,7 @@ def draw_shape(explainer: Explainer, position: int, output: int | None = None) -
     outputs = sorted(moved[:_CLASSES].tolist()) if output is None else [output]
     # A class keeps its colour from plot to plot, as long as there are enough of them.
     colours = [COLOURS[k] for k in outputs] if model.n_outputs <= len(COLOURS) else COLOURS
-    axes = canvas.new_axes(legible(feature.name, 44))
+    axes = canvas.new_axes(legible(feature.name, 40))
     label = _effect_label(model, outputs)
     if feature.categories:
         handles = _bars(axes, feature, table[:, outputs], shares, list(colours))
@@ -76,7 +76,7 @@ def _steps(axes: Axes, feature: Feature, table: Floats, colours: list[str]) -> l
             axes.plot(gap, [missing, missing], color=colour, lw=1.8)
     shown = np.append(levels, table[-1])
     low, high = (shown.min(), shown.max()) if np.ptp(shown) > 1e-280 else (-1, 1)
-    axes.set_ylim(low - (high - low) * 0.3, high + (high - low) * 0.06)
+    axes.set_ylim(low - (high - low) * 0.36, high + (high - low) * 0.06)
     axes.set_xticks(places, texts)
     axes.set_xlim(0, gap[1] + 0.02 if feature.missing_share else 1)
     return handles

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.ensemble import Diagnostics, Model, StepStump, VoteStump
+from core.errors import quoted
 from core.explanation import value_text
 from service.report.text import amount, legible, percent
 
@@ -90,8 +91,17 @@ def rules(model: Model) -> list[Rule]:
             sides[stump.missing],
             stump,
         )
-        for stump in model.stumps[:_STUMPS]
+        for stump in map(_plainest, model.stumps[:_STUMPS])
     ]
+
+
+def _plainest(stump: VoteStump | StepStump) -> VoteStump | StepStump:
+    """A vote whose condition no row meets reads better as the opposite vote, cast always."""
+    splits = stump.threshold is not None or stump.categories or stump.missing == "above"
+    if splits or stump.feature is None or not isinstance(stump, VoteStump):
+        return stump
+    polarity = np.negative(stump.polarity).tolist()
+    return VoteStump(feature=None, polarity=polarity, alpha=stump.alpha, error=stump.error)
 
 
 def _condition(model: Model, stump: VoteStump | StepStump) -> str:
@@ -102,7 +112,7 @@ def _condition(model: Model, stump: VoteStump | StepStump) -> str:
         word = "is after" if feature.type == "date" else "is above"
         return f"{word} {value_text(feature, stump.threshold)}"
     if stump.categories:
-        return f"is {_few([legible(name) for name in stump.categories], 'or')}"
+        return f"is {_few([quoted(legible(name)) for name in stump.categories], 'or')}"
     return "is missing" if stump.missing == "above" else "never"
 
 

@@ -1,0 +1,64 @@
+"""Documents that training would seldom or never write still get a report, of a bounded size."""
+
+from tests.report.samples import column, imported, plot, texts
+from tests.report.shell import call_in, run_call
+
+LARGEST = 1.7976931348623157e308
+
+
+def report(client, model):
+    answer = client.http.get(f"/models/{model['id']}/report")
+    assert answer.status_code == 200, answer.text
+    assert len(answer.content) < 600_000
+    return answer.text
+
+
+def test_no_stumps_and_nothing_measured(client):
+    model = imported(client, [column("x", [])], [])
+    page = report(client, model)
+    assert "Decision regions with 0 stumps" in page
+    assert "has no learning curve" in page
+    assert "No rows were held out" in page
+    assert "x" in texts(plot(client, model, "shape"))
+
+
+def test_numbers_at_the_ends_of_the_floats(client, tmp_path):
+    columns = [
+        column("huge", [-LARGEST, LARGEST]),
+        column("never", [1e308], "date", range=[LARGEST, -LARGEST]),
+        column("tiny", [0.0, 5e-324]),
+        column("close", [1.0, 1.0000000000000002], range=[1, 1]),
+    ]
+    stumps = [
+        {"feature": c["name"], "threshold": c["edges"][0], "step": [step]}
+        for c, step in zip(columns, [1e120, -1e120, 1e119, 1e118], strict=True)
+    ]
+    curve = [{"rounds": 0, "training": LARGEST}, {"rounds": 2**62, "training": -LARGEST}]
+    bins = [{"predicted": LARGEST, "observed": -1, "share": -1}]
+    diagnostics = {"basis": "training", "confusion_matrix": [[0, 0], [0, 0]], "calibration": bins}
+    model = imported(client, columns, stumps, learning_curve=curve, diagnostics=diagnostics)
+    assert run_call(call_in(report(client, model)), tmp_path)["model_id"] == model["id"]
+    assert plot(client, model, "boundary", format="png").status_code == 200
+
+
+def test_thousands_of_features(client, tmp_path):
+    columns = [column(f"it's the feature numbered {j}", [0.5]) for j in range(5_000)]
+    model = imported(client, columns, [])
+    page = report(client, model)
+    assert "top 15 of 5,000" in page
+    assert run_call(call_in(page), tmp_path)["model_id"] == model["id"]
+
+
+def test_thousands_of_categories_and_hundreds_of_classes(client):
+    count = 10_000
+    names = [f"c{i}" for i in range(count)]
+    shop = column("shop", [], "category", categories=names, shares=[1 / count] * count)
+    stumps = [
+        {"feature": "shop", "categories": [names[k]], "step": [5.0 * (k == i) for i in range(256)]}
+        for k in range(20)
+    ]
+    diagnostics = {"basis": "training", "confusion_matrix": [[1] * 256] * 256, "calibration": []}
+    page = report(client, imported(client, [shop], stumps, range(256), diagnostics=diagnostics))
+    assert "top 10 of 10,000 categories" in page
+    assert "commonest 12 of 10,000" in page
+    assert "26 classes with the most mistakes" in page

@@ -1,0 +1,146 @@
+import base64
+import io
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from tests.client import TEXTBOOK, as_body, mixed_table
+from tests.report.samples import NAMES, hostile_table, plot, texts
+
+PNG = b"\x89PNG"
+
+
+def regions(response):
+    """Where a two-class boundary is warm, which is the positive class; the lowest row first."""
+    data = re.search(r'base64,([^"]+)"', response.text)[1]
+    pixels = imread(io.BytesIO(base64.b64decode(data)))
+    return pixels[..., 0] > pixels[..., 2]
+
+
+def runs(cells):
+    return [bool(cells[0]), *cells[1:][cells[1:] != cells[:-1]].tolist()]
+
+
+@pytest.mark.parametrize("task", ["two", "three", "amount"])
+def test_each_kind_of_model_has_each_plot(client, models, task):
+    model = models[task]
+    top = [
+        s["feature"] for s in client.http.get(f"/models/{model['id']}/shapes").json()["features"]
+    ]
+    assert [t for t in texts(plot(client, model, "boundary")) if t in top] == top[:2]
+    assert [t for t in texts(plot(client, model, "importance")) if t in top] == top
+    assert "missing" in texts(plot(client, model, "shape", feature="debt"))
+    assert ("held out" in texts(plot(client, model, "learning-curve"))) == (task == "two")
+
+
+def test_the_textbook_regions_follow_the_stumps(client):
+    model = client.train(TEXTBOOK, n_estimators=3)
+    first, last = (regions(plot(client, model, "boundary", n_estimators=n))[0] for n in (1, 3))
+    assert runs(first) == [True, False]
+    assert first.mean() == pytest.approx(0.3, abs=0.01)
+    assert last[30::60].tolist() == [label == 1 for label in TEXTBOOK["y"]]
+
+
+def test_regions_agree_with_predict_on_both_axes(client):
+    a, b = (grid.ravel() for grid in np.meshgrid(range(10), range(6)))
+    table = {"a": a, "b": b, "y": a + 2 * b > 11}
+    model = client.train(table, n_estimators=15)
+    drawn = regions(plot(client, model, "boundary", x="a", y="b"))[35::70, 30::60]
+    assert drawn.ravel().tolist() == [p["label"] for p in client.predict(model, table)]
+
+
+def test_format_is_chosen_by_the_query_and_then_by_accept(client, models):
+    path, wants_png = f"/models/{models['two']['id']}/plots/importance", {"Accept": "image/png"}
+    answer = client.http.get(path, headers=wants_png)
+    assert (answer.headers["content-type"], answer.content[:4]) == ("image/png", PNG)
+    answer = client.http.get(path, params={"format": "svg"}, headers=wants_png)
+    assert "Importance" in texts(answer)
+    assert "default-src 'none'" in answer.headers["content-security-policy"]
+
+
+def test_dates_and_categories_label_their_axes(client):
+    years = range(2001, 2021)
+    table = {
+        "day": [f"{year}-06-01" for year in years],
+        "city": ["Lyon", "Oslo"] * 10,
+        "y": [year > 2010 for year in years],
+    }
+    model = client.train(table, n_estimators=2)
+    found = texts(client.send(f"/models/{model['id']}/plots/boundary", table))
+    assert {"day", "city", "Lyon", "Oslo", "2020", "20 rows"} <= set(found)
+
+
+def test_one_class_of_many_can_be_shown_alone(client, models):
+    found = texts(plot(client, models["three"], "shape", feature="city", class_name="mid"))
+    assert "score towards mid" in found
+    assert "high" not in found
+
+
+@pytest.mark.parametrize("task", ["two", "three", "amount"])
+def test_points_need_only_the_plotted_features(client, models, task):
+    table = mixed_table(50, task=task)
+    del table["age"]
+    placed = np.count_nonzero(~np.isnan(table["debt"]))
+    answer = client.send(f"/models/{models[task]['id']}/plots/boundary", table, x="city", y="debt")
+    assert any(text.endswith(f"{placed} of 50 rows") for text in texts(answer))
+
+
+def test_points_come_as_a_file_or_as_unnamed_rows(client, models):
+    path = f"/models/{models['two']['id']}/plots/boundary"
+    file = b"age,city,y\n30,Lyon,no\n70,Oslo,yes\n"
+    assert client.send(path, file, x="age", y="city", format="png").content[:4] == PNG
+    body = {"rows": as_body(mixed_table(7))["rows"], "x": "city", "y": "age"}
+    assert any(text.endswith("· 7 rows") for text in texts(client.http.post(path, json=body)))
+    assert "'y'" in client.refused(path, {"age": [1], "city": ["Lyon"]}, x="age", y="city")
+    assert "did you mean 'format'" in client.refused(path, file, fromat="png")
+
+
+def test_names_stay_text(client):
+    model = client.train(hostile_table(), n_estimators=30)
+    found = texts(plot(client, model, "importance"))
+    assert {*NAMES[:3], "nul\ufffdbell\ufffd line\ufffd"} <= set(found)
+    assert any(re.fullmatch("start_.{5,15}….{1,8}end", text) for text in found)
+    found = texts(plot(client, model, "boundary", x=NAMES[0], y=NAMES[1]))
+    assert {"_$x^$", "</svg><img src=x>", "<b>是</b>", "_$no$"} <= set(found)
+    assert plot(client, model, "importance", format="png").content[:4] == PNG
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "params", "cause"),
+    [
+        ("two", "pie", {}, "'learning-curve'"),
+        ("two", "shape", {"featur": "age"}, "did you mean 'feature'"),
+        ("two", "shape", {"feature": "agee"}, "did you mean 'age'"),
+        ("two", "shape", {"format": "gif"}, "'svg' or 'png'"),
+        ("two", "shape", {"class_name": "yes"}, "more than two classes"),
+        ("three", "shape", {"class_name": "top"}, "no class 'top'"),
+        ("two", "boundary", {"x": "age", "y": "age"}, "both 'age'"),
+        ("two", "boundary", {"n_estimators": 0}, "n_estimators"),
+        ("amount", "boundary", {"n_estimators": 1}, "AdaBoost only"),
+    ],
+)
+def test_a_bad_request_names_its_cause(client, models, task, kind, params, cause):
+    answer = plot(client, models[task], kind, **params)
+    assert answer.status_code == 422
+    assert cause in answer.json()["detail"]
+
+
+def test_concurrent_plots_do_not_mix(client, models):
+    def draw(feature):
+        return plot(client, models["two"], "shape", feature=feature).content
+
+    with ThreadPoolExecutor(6) as pool:
+        pictures = list(pool.map(draw, ["age", "debt", "city"] * 2))
+    assert pictures[:3] == pictures[3:]
+    assert len(set(pictures)) == 3
+
+
+def test_the_routes_load_no_heavy_library():
+    code = "import sys, service.api.report; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"matplotlib", "jinja2", "pandas", "pyarrow"} & set(loaded)
