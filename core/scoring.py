@@ -148,8 +148,8 @@ def _amounts(stump: VoteStump | StepStump) -> tuple[Floats | float, Floats]:
     """What a stump adds below, and how much more above."""
     if isinstance(stump, StepStump):
         return 0.0, np.array(stump.step)
-    vote = np.array(stump.polarity, float) * stump.alpha
-    return -vote, vote + vote
+    rise: Floats = np.multiply(stump.polarity, 2 * stump.alpha)
+    return np.multiply(rise, -0.5), rise
 
 
 def _edges(feature: Feature) -> Floats:

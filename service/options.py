@@ -20,7 +20,7 @@ class ReadOptions(BaseModel):
     encoding: str | None = Field(None, description="Such as `cp1252`; by default, detected.")
     decimal: Literal[".", ","] | None = Field(None, description="Settles a cell like `1,234`.")
     day_first: bool | None = Field(None, description="Settles a date like `03/04/2024`.")
-    sheet: str | None = Field(None, description="Of a workbook; by default the first with cells.")
+    sheet: str | None = Field(None, description="Of a workbook; by default the first that fits.")
 
     @field_validator(
         "features",

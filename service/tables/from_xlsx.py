@@ -15,6 +15,8 @@ from service.tables.categories import category
 from service.tables.layout import HEAD_ROWS, find_header, trim
 from service.tables.table import Wanted, check_shape, tidy
 
+Grid = list[list[Any]]
+
 # A cell element that is not self-closing, and so may have a value.
 _CELL = re.compile(rb"""\br=["']([A-Z]{1,3})([0-9]{1,9})["'][^<>]*(?<!/)>""")
 
@@ -23,13 +25,13 @@ def read_xlsx(data: bytes, wanted: Wanted) -> ArrowTable:
     try:
         _check_size(data, wanted)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheet, grid = _choose_sheet(book, wanted.options.sheet)
+        sheet, grid = _choose_sheet(book, wanted)
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, CalamineError):
         raise InvalidInputError(
             "The file is a damaged xlsx workbook, or another kind of zip."
         ) from None
     check_shape(wanted.settings, len(grid), len(grid[0]))
-    head = [list(map(_text, row)) for row in grid[:HEAD_ROWS]]
+    head = _head(grid)
     index, _ = find_header(head, wanted.names)
     rows = grid[index + 1 :]
     columns = [
@@ -55,15 +57,26 @@ def _check_size(data: bytes, wanted: Wanted) -> None:
                 check_shape(wanted.settings, max(int(row) for _, row in cells), width)
 
 
-def _choose_sheet(book: CalamineWorkbook, name: str | None) -> tuple[str, list[list[Any]]]:
+def _choose_sheet(book: CalamineWorkbook, wanted: Wanted) -> tuple[str, Grid]:
+    """The sheet that was asked for, or else the first with a column that is needed."""
+    name = wanted.options.sheet
     if name and name not in book.sheet_names:
         raise InvalidInputError(
             f"There is no sheet {quoted(name)}, only {listed(book.sheet_names)}."
         )
+    fallback = None
     for sheet in [name] if name else book.sheet_names:
         if grid := book.get_sheet_by_name(sheet).to_python():
-            return sheet, grid
-    raise InvalidInputError("The table is empty.")
+            if find_header(_head(grid), wanted.names)[1]:
+                return sheet, grid
+            fallback = fallback or (sheet, grid)
+    if not fallback:
+        raise InvalidInputError("The table is empty.")
+    return fallback
+
+
+def _head(grid: Grid) -> list[list[str]]:
+    return [list(map(_text, row)) for row in grid[:HEAD_ROWS]]
 
 
 def _text(cell: Any) -> str:

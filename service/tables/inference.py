@@ -79,7 +79,7 @@ class Inference:
             and not self.table.typed
             and cells.codes[0] in numbers.strays
         ):
-            fault = "above a column of numbers; remove the row if it holds units"
+            fault = f"which is not a number; remove the row if it holds units, or {convert.advice}"
             raise convert.refuse(cells, numbers.strays, fault)
         if any(map(is_code, cells.values)) and not np.nanmax(numbers.values % 1, initial=0):
             return None

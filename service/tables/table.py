@@ -165,8 +165,8 @@ def cell_error(name: str, row: int, value: object, fault: str) -> InvalidInputEr
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that nobody can see: padding and how accents are composed."""
-    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))
+    """Text without the differences that nobody can see: padding, hard spaces, composed accents."""
+    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff").replace("\xa0", " "))
 
 
 def fold(text: str) -> str:

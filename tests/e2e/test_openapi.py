@@ -21,7 +21,10 @@ def test_schemathesis_finds_no_crash_and_no_untrue_schema(fresh, tmp_path):
     operation = fresh.http.get("/openapi.json").json()["paths"]["/train"]["post"]
     example = operation["requestBody"]["content"]["application/json"]["example"]
     fresh.http.post("/train", json=example).raise_for_status()
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    conformance = (
+        f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")
+    )
+    checks = ",".join(["not_a_server_error", *conformance])
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{fresh.url}/openapi.json"]
     command += [
         "--checks",

@@ -52,6 +52,7 @@ SAVED = {
     "blank rows": "\n" + CLEAN.replace("no\n", "no\n\n  \n,,,\n") + ",,,\n\n",
     "empty last column": CLEAN.replace("\n", ",\n"),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "hard spaces": CLEAN.replace(" de ", "\xa0de\xa0"),
     "upper-case header": written([map(str.upper, HEADER), *ROWS]),
     "exponents": priced("{:.8E}".format),
     "whole with point": written([HEADER, *([a, float(b), c, d] for a, b, c, d in ROWS)]),
@@ -111,6 +112,17 @@ def test_a_form_gives_what_a_body_gives(client):
     model = client.http.post("/train", data=fields, files={"file": CLEAN.encode()}).json()
     same = client.train(CLEAN.encode(), target="sold", features=["price", "town"], n_estimators=8)
     assert client.document(model)["stumps"] == client.document(same)["stumps"]
+
+
+def test_the_sheet_that_holds_the_table_is_found(client):
+    book, sink = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Sales")
+    for row in (["Sales 2024"], [], HEADER, *ROWS):
+        sheet.append(row)
+    book.save(sink)
+    assert learnt(client, sink.getvalue()) == learnt(client, CLEAN.encode())
+    assert "'Notes'" in client.refused("/train", sink.getvalue(), target="sold", sheet="Sheet")
 
 
 def every_format(columns):

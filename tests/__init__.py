@@ -1,0 +1,1 @@
+"""Tests, and the server and client helpers that the benchmarks share."""
