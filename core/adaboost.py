@@ -13,10 +13,12 @@ from core.stump_search import TIE, Choice, StumpSearch
 
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
-_BLOCK_CELLS = 65_536
+_BLOCK_CELLS = 196_608
 _REBUILD_ROUNDS = 500
 # Rounding in a patched histogram grows with its scale, so rebuild once that has moved this far.
 _REBUILD_DRIFT = 200.0
+# It moves little in a few small steps, so those need no check.
+_CHECK_ROUNDS, _CHECK_ALPHA = 8, 0.15
 _LABELS = np.array([-1.0, 1.0])
 
 
@@ -57,10 +59,14 @@ class AdaBoost:
         self.rows = rows[order]
         bounds = np.searchsorted(classes[order], np.arange(target.n_classes + 1))
         self._positives = np.column_stack([bounds[:-1], bounds[1:]])[-target.n_outputs :]
+        # With two classes each label can visit its own smaller side; with more, all share one.
+        self._sides_chosen_by = [(slice(0, len(rows)), slice(0, 2))]
+        if target.n_classes == 2:
+            self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
         self._table = table
         self._slots = table.slots(self.rows)
         self._codes: dict[int, Ints] = {}
-        self._search = StumpSearch(table, directions)
+        self._search = StumpSearch(table, directions, target.n_outputs)
         self._learning_rate = learning_rate
         self._least_error = 0.25 / len(rows) if balanced else MIN_ERROR
 
@@ -79,8 +85,9 @@ class AdaBoost:
         """Add a stump, unless none can help."""
         if self.stop_reason:
             return False
-        scaled = self._histogram * self._scale[:, :, None]
-        choice = self._search.best(scaled[:, 1] - scaled[:, 0])
+        signed = self._histogram[:, 1] * self._scale[:, 1:]
+        signed -= self._histogram[:, 0] * self._scale[:, :1]
+        choice = self._search.best(signed)
         if choice.edge <= TIE:
             self.stop_reason = "No stump does better than chance."
             return False
@@ -107,24 +114,27 @@ class AdaBoost:
         return weights
 
     def _reweigh(self, choice: Choice, alpha: float) -> None:
-        factor_above = np.exp(-alpha * choice.polarity[:, None] * _LABELS)
+        # By output and label, the factor for the rows that are not visited.
+        factor = np.exp(choice.polarity[:, None] * _LABELS * alpha)
         if choice.feature is None:
-            self._scale *= factor_above
+            self._scale /= factor
         else:
-            above = self._rows_above(choice.feature, choice.above)
-            if 2 * np.count_nonzero(above) > len(above):
-                above, factor_above = ~above, 1 / factor_above
-            ratio = factor_above**2
-            patch = self._visit(np.flatnonzero(above), ratio)
-            patch *= (ratio - 1)[:, :, None]
-            self._histogram += patch
-            self._scale /= factor_above
-        self._normalise()
+            visited = self._rows_above(choice.feature, choice.above)
+            for rows, label in self._sides_chosen_by:
+                if 2 * np.count_nonzero(visited[rows]) > rows.stop - rows.start:
+                    np.logical_not(visited[rows], out=visited[rows])
+                    factor[:, label] = 1 / factor[:, label]
+            self._patch(visited.nonzero()[0], factor**-2, counted=1.0)
+            self._scale *= factor
+        first_feature = self._histogram[:, :, : self._table.offsets[1]]
+        self._scale /= np.add.reduce(first_feature * self._scale[:, :, None], axis=None)
+
         self._age += 1
-        self._lowest_scale = np.minimum(self._lowest_scale, self._scale)
-        drift = max((self._scale / self._lowest_scale).max(), 1 / self._scale.min())
-        if drift > _REBUILD_DRIFT or self._age >= _REBUILD_ROUNDS:
-            self._rebuild()
+        np.minimum(self._lowest_scale, self._scale, out=self._lowest_scale)
+        if self._age % _CHECK_ROUNDS == 0 or alpha > _CHECK_ALPHA:
+            drift = max((self._scale / self._lowest_scale).max(), 1 / self._scale.min())
+            if drift > _REBUILD_DRIFT or self._age >= _REBUILD_ROUNDS:
+                self._rebuild()
 
     def _rows_above(self, feature: int, above: Bools) -> Bools:
         column = self._table.columns[feature]
@@ -140,35 +150,38 @@ class AdaBoost:
         self._weights = self.weights()
         self._weights /= self._weights.sum()
         self._scale = np.ones_like(self._scale)
-        self._histogram = self._visit(np.arange(len(self.rows)), self._scale)
         self._lowest_scale, self._age = self._scale.copy(), 0
+        self._histogram = np.zeros((*self._scale.shape, self._table.offsets[-1]))
+        self._patch(np.arange(len(self.rows)), self._scale, counted=0.0)
 
-    def _normalise(self) -> None:
-        first_feature = self._histogram[:, :, : self._table.offsets[1]]
-        self._scale /= (first_feature.sum(axis=2) * self._scale).sum()
+    def _patch(self, rows: Ints, ratio: Floats, counted: float) -> None:
+        """Multiply the weights of `rows` by `ratio` (outputs, labels), and update the histogram.
 
-    def _visit(self, rows: Ints, ratio: Floats) -> Floats:
-        """The histogram (outputs, labels, slots) of `rows`; multiplies their weights by `ratio`."""
-        n_features, n_outputs = self._slots.shape[1], len(ratio)
-        block_rows = max(1, _BLOCK_CELLS // n_features)
+        `counted` is 1 if it holds their present weights, and 0 if it does not hold them yet.
+        """
+        n_features, n_slots = self._slots.shape[1], self._histogram.shape[2]
+        block_rows = max(_BLOCK_CELLS, 4 * n_slots) // n_features + 1
+        ratios = ratio.tolist()
 
         def visit(share: slice) -> Floats:
-            histogram = np.zeros((n_outputs, 2, self._table.offsets[-1]))
-            mine = rows[share]
-            for block in parallel.blocks(len(mine), block_rows):
-                chosen = mine[block]
-                slots = self._slots.take(chosen, axis=0).astype(np.intp)
-                weights = self._weights.take(chosen, axis=1)
-                for output, (a, b) in enumerate(np.searchsorted(chosen, self._positives).tolist()):
-                    for label, start, stop in ((0, 0, a), (1, a, b), (0, b, len(chosen))):
-                        if start < stop:
-                            run = weights[output, start:stop]
-                            cells = slots[start:stop].ravel()
-                            np.add.at(histogram[output, label], cells, run.repeat(n_features))
-                            run *= ratio[output, label]
-                    self._weights[output][chosen] = weights[output]
+            histogram = np.zeros_like(self._histogram) if share.start else self._histogram
+            for start in range(share.start, share.stop, block_rows):
+                chosen = rows[start : min(start + block_rows, share.stop)]
+                slots = self._slots.take(chosen, axis=0)
+                for output, (a, b) in enumerate(chosen.searchsorted(self._positives).tolist()):
+                    weights = self._weights[output].take(chosen)
+                    for label, i, j in ((0, 0, a), (1, a, b), (0, b, len(chosen))):
+                        if i < j:
+                            added = (weights[i:j] * (ratios[output][label] - counted)).repeat(
+                                n_features
+                            )
+                            histogram[output, label] += np.bincount(
+                                slots[i:j].ravel(), added, n_slots
+                            )
+                            weights[i:j] *= ratios[output][label]
+                    self._weights[output][chosen] = weights
             return histogram
 
-        cells = len(rows) * n_features * n_outputs
-        parts = parallel.each(visit, parallel.shares(len(rows), cells) or [slice(0, 0)], cells)
-        return sum(parts[1:], parts[0])
+        cells = len(rows) * n_features * len(ratios)
+        for part in parallel.each(visit, parallel.shares(len(rows), cells), cells)[1:]:
+            self._histogram += part

@@ -94,11 +94,12 @@ def _feature(binned: BinnedColumn, thresholds: list[float], weights: Floats | No
     column, total = binned.column, binned.mass.sum()
     described: dict[str, Any]
     if binned.ordered:
-        mass, keep = binned.mass[:-1], np.isin(binned.edges, thresholds)
+        mass = binned.mass[:-1]
         band = np.floor(np.cumsum(mass) / mass.sum() * _QUANTILES)
         jumps = np.diff(band, prepend=0) > 0
         # A value that is a band by itself, such as the zeros of a sparse column, is kept apart.
-        keep |= jumps[:-1] | (mass[1:] * _QUANTILES > mass.sum()) | (len(mass) <= _QUANTILES)
+        keep = jumps[:-1] | (mass[1:] * _QUANTILES > mass.sum()) | (len(mass) <= _QUANTILES)
+        keep[binned.edges.searchsorted(thresholds)] = True
         mass = np.add.reduceat(mass, np.append(0, np.flatnonzero(keep) + 1))
         described = {"edges": binned.edges[keep].tolist(), "range": binned.range}
     else:

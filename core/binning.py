@@ -71,7 +71,8 @@ def bin_table(data: Dataset, max_bins: int, max_categories: int, min_rows: int) 
             return _bin_categories(column, data.weights, max_categories, min_rows)
         return _bin_numbers(column, data.weights, max_bins)
 
-    cells = len(data.target) * len(data.columns) if len(data.target) > 4_000 else 0
+    # On short columns the work is mostly Python, which threads only slow down.
+    cells = len(data.target) * len(data.columns) if len(data.target) > 20_000 else 0
     return BinnedTable(parallel.each(bin_column, data.columns, cells))
 
 
@@ -123,8 +124,9 @@ def _choose_cuts(mass: Floats, bins: int) -> Ints:
     spare = bins - 2 * len(alone)
     running = np.cumsum(light)
     quantiles = np.searchsorted(running, running[-1] * np.arange(1, spare) / spare)
-    cuts = np.unique(np.concatenate([quantiles, alone - 1, alone]))
-    return cuts[(cuts >= 0) & (cuts < len(mass) - 1)]
+    chosen = np.zeros(len(mass), bool)
+    chosen[np.concatenate([quantiles, alone - 1, alone])] = True
+    return np.flatnonzero(chosen[:-1])
 
 
 def _bin_categories(

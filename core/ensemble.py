@@ -31,7 +31,7 @@ def _absent(default: None = None) -> Any:
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, **_CONFIG)
+    model_config = ConfigDict(frozen=True, defer_build=True, **_CONFIG)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, config=_CONFIG)

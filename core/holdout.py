@@ -13,7 +13,7 @@ from core.losses import Target
 
 FOLDS = 5
 _MIN_ROWS = 20
-_CURVE_ROWS = 4_000
+_CURVE_ROWS = 2_000
 # A later model must beat the best so far by this share of its loss, or it is not worth its size.
 _WORTHWHILE = 1e-4
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +21,7 @@ from core.stump_search import Choice
 
 Progress = Callable[[float], None]
 
-_CURVE_GROWTH = 1.4
+_CURVE_GROWTH = 1.5
 
 
 class TraceRound(Frozen):
@@ -159,17 +159,17 @@ class AdaBoostLearner(Learner):
 
     def _ensemble(self, fits: _AdaBoostFits, factor: float, scale: float, ending: str) -> Ensemble:
         booster, prior = fits.boosters[0], fits.priors[0]
-        rounds = [replace(round_, alpha=round_.alpha * factor) for round_ in booster.rounds]
+        stumps = [assembly.vote_stump(self.table, round_, factor) for round_ in booster.rounds]
         history, intercept = fits.history, prior / scale
         if self.target.n_classes == 2 and prior[0]:
             # A two-class score is nothing but votes, so the base rate is the first of them.
             mass = self.target.class_mass()
             vote = Choice(None, np.ones(1, bool), np.sign(prior), 0.0)
-            rounds.insert(0, Round(vote, mass.min() / mass.sum(), abs(prior[0]) / 2))
+            first = Round(vote, mass.min() / mass.sum(), abs(prior[0]) / 2)
+            stumps.insert(0, assembly.vote_stump(self.table, first))
             intercept = np.zeros(1)
             if history is not None:
                 history.insert(0, (self.target.weights / mass.sum(), booster.sums * 0))
-        stumps = [assembly.vote_stump(self.table, round_) for round_ in rounds]
         trace = None if history is None else self._trace(stumps, history, prior, factor * scale)
         table = booster.sums * factor * scale
         return Ensemble(

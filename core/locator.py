@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from core.dataset import Floats
 
-_CELLS_PER_EDGE = 16
+_CELLS_PER_EDGE = 8
 _MAX_CELLS = 1 << 16
+_FEW = 400
+_INFINITY = np.array(np.inf)
 
 
 class Locator:
@@ -17,8 +19,9 @@ class Locator:
     A feature with k edges owns k + 2 slots from its offset on: slot i holds the values in
     (edge[i-1], edge[i]], and the last one holds NaN. An even grid over each feature's range gives
     the first slot that a value can be in; a branch-free binary search, seldom more than a step
-    or two, does the rest. That is several times as fast as `searchsorted`, and takes all
-    features in each NumPy call, which is what makes a single row cheap.
+    or two, does the rest. That is several times as fast as `searchsorted`, but takes a dozen
+    NumPy calls. So a few values go to `searchsorted` after all, in one call for all features, as
+    complex numbers: those sort by the real part, the feature, and then by the value.
     """
 
     def __init__(self, edges: Sequence[Floats]) -> None:
@@ -42,17 +45,26 @@ class Locator:
         self._first += np.repeat(2 * np.arange(len(edges)), cells.ravel() + 2)
         self._first[(self._base + cells + 1).ravel()] = self.offsets[1:] - 1
 
-        upper = np.concatenate([np.append(e, (np.inf, np.inf)) for e in edges])
+        upper = np.concatenate([np.append(e, (np.finfo(float).max, np.inf)) for e in edges])
+        self._features = np.arange(len(edges), dtype=complex)[:, None]
+        self._keys = self._features.repeat(counts + 2)
+        self._keys.imag = upper
         slots, last = np.arange(len(upper)), np.repeat(self.offsets[1:] - 1, counts + 2)
         strides = [1 << bit for bit in reversed(range(int(crowding.max()).bit_length()))]
         self._probes = [(s, upper[np.minimum(slots + s - 1, last)]) for s in strides]
 
     @property
     def nbytes(self) -> int:
-        return int(self._first.nbytes + sum(probe.nbytes for _, probe in self._probes))
+        return int(
+            self._first.nbytes + self._keys.nbytes + sum(probe.nbytes for _, probe in self._probes)
+        )
 
     def slots(self, values: Floats) -> NDArray[np.intp]:
         """The slot of each of `values`, which has the shape (features, rows)."""
+        if values.size <= _FEW:
+            keys = self._features.repeat(values.shape[1], 1)
+            np.fmin(values, _INFINITY, out=keys.imag)
+            return self._keys.searchsorted(keys)
         slots: NDArray[np.intp] = self._first.take(self._cells(values))
         for stride, probe in self._probes:
             beyond = values > probe.take(slots)

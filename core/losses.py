@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from core.dataset import Floats, Ints, sum_by
 
-_SIDES = np.array([1.0, -1.0])
+# Constants are arrays, since converting a Python float takes as long as one row's arithmetic.
+_SIDES, _ONE = np.array([[1.0, -1.0]]), np.array(1.0)
 # exp() of more than this overflows.
 _MAX_LOGIT = np.array(700.0)
 
@@ -16,8 +17,11 @@ _MAX_LOGIT = np.array(700.0)
 def probabilities(logits: Floats) -> Floats:
     """The shape is (rows, classes); one output stands for two classes."""
     if logits.shape[1] == 1:
-        against: Floats = np.exp(np.minimum(logits * _SIDES, _MAX_LOGIT))
-        return np.reciprocal(against + 1.0)
+        against: Floats = logits.dot(_SIDES)
+        np.minimum(against, _MAX_LOGIT, out=against)
+        np.exp(against, out=against)
+        against += _ONE
+        return np.reciprocal(against, out=against)
     odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
     odds /= odds.sum(axis=1, keepdims=True)
     return odds

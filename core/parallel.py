@@ -10,22 +10,47 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _WORTH_THREADS = 200_000
+_MAX_THREADS = 16
+
+
+@cache
+def _cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MAX_THREADS)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return ThreadPoolExecutor(min(cores or 1, 16), thread_name_prefix="core")
+    return ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="core")
 
 
 def each(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
     """`work` for every item, in order; on threads when `cells` array cells pay for the hand-over.
 
-    `work` must not call `each` itself, since the pool is shared.
+    If several items fail, the first one's error is raised.
     """
     if len(items) < 2 or cells < _WORTH_THREADS:
         return [work(item) for item in items]
-    return list(_pool().map(work, items))
+    pending = iter(range(len(items)))
+    results: dict[int, R] = {}
+    errors: dict[int, Exception] = {}
+
+    def drain() -> None:
+        while not errors and (index := next(pending, None)) is not None:
+            try:
+                results[index] = work(items[index])
+            except Exception as error:
+                errors[index] = error
+
+    # The caller works too: waking a thread takes as long as a small share does.
+    others = [_pool().submit(drain) for _ in range(min(_cores(), len(items)) - 1)]
+    drain()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -15,6 +15,7 @@ from core.locator import Locator
 from core.losses import probabilities
 
 _BLOCK_CELLS = 49_152
+_ZERO = np.array(0.0)
 
 
 class Scorer:
@@ -43,6 +44,7 @@ class Scorer:
         self.spans = [slice(a, b) for a, b in pairwise(self.locator.offsets.tolist())]
         self.shares = np.concatenate([_shares(feature) for feature in model.columns])
         self.n_outputs, self.n_stumps = model.n_outputs, len(model.stumps[:n_estimators])
+        self._scale = np.array(model.scale)
         self._positions = {name: j for j, name in enumerate(model.features)}
         starts = self.locator.offsets[:-1]
 
@@ -55,6 +57,7 @@ class Scorer:
         self.table: Floats = np.rint(table / unit) * unit + 0.0
         self.means: Floats = np.rint(means / unit) * unit + 0.0
         self.intercept: Floats = np.rint(intercept / unit) * unit + 0.0
+        self._intercept_row = self.intercept[None]
         self._block_rows = max(16, _BLOCK_CELLS // (len(starts) * min(model.n_outputs, 8)))
 
     @property
@@ -72,7 +75,7 @@ class Scorer:
 
     def scores_of(self, slots: NDArray[np.intp]) -> Floats:
         scores: Floats = np.add.reduce(self.table.take(slots, axis=0))
-        scores += self.intercept
+        scores += self._intercept_row
         return scores
 
     def slot_blocks(self, values: Floats) -> Iterator[NDArray[np.intp]]:
@@ -82,7 +85,7 @@ class Scorer:
 
     def classify(self, scores: Floats, threshold: float | None = None) -> tuple[Ints, Floats]:
         """Each row's label, as a position in `classes`, and its probabilities (rows, classes)."""
-        chances = probabilities(scores * self.model.scale)
+        chances = probabilities(scores * self._scale)
         if threshold is None or (threshold == 0.5 and scores.shape[1] == 1):
             return labels(scores), chances
         return (chances[:, 1] >= threshold).view(np.uint8), chances
@@ -139,7 +142,7 @@ class Scorer:
 def labels(scores: Floats) -> Ints:
     """The most probable class of each row. With two classes, zero counts as positive."""
     if scores.shape[1] == 1:
-        return (scores[:, 0] >= 0).view(np.uint8)
+        return (scores.ravel() >= _ZERO).view(np.uint8)
     best: Ints = scores.argmax(axis=1)
     return best
 
@@ -149,12 +152,13 @@ def _amounts(stump: VoteStump | StepStump) -> tuple[Floats | float, Floats]:
     if isinstance(stump, StepStump):
         return 0.0, np.array(stump.step)
     rise: Floats = np.multiply(stump.polarity, 2 * stump.alpha)
-    return np.multiply(rise, -0.5), rise
+    below: Floats = np.multiply(rise, -0.5)
+    return below, rise
 
 
 def _edges(feature: Feature) -> Floats:
     if feature.type == "category":
-        return np.arange(len(feature.categories)) + 0.5
+        return np.arange(0.5, len(feature.categories), dtype=float)
     return np.array(feature.edges, float)
 
 

@@ -28,9 +28,10 @@ class Choice:
 class StumpSearch:
     """Tries every split of every feature at once, on a histogram of signed weights."""
 
-    def __init__(self, table: BinnedTable, directions: list[int]) -> None:
+    def __init__(self, table: BinnedTable, directions: list[int], n_outputs: int) -> None:
         self._table = table
         self._starts, self._missing = table.offsets[:-1], table.offsets[1:] - 1
+        self._resets = (self._missing + table.offsets[-1] * np.arange(n_outputs)[:, None]).ravel()
         self._owner = np.repeat(np.arange(len(self._starts)), np.diff(table.offsets))
         ordered = np.array([column.ordered for column in table.columns])
         gaps = np.array([column.has_missing for column in table.columns])
@@ -57,10 +58,10 @@ class StumpSearch:
         totals = np.add.reduceat(signed, self._starts, axis=1)
         total = totals[:, :1]
         # Each feature's last slot takes its total away, so one running sum serves them all.
-        steps = signed * -2.0
-        steps[:, self._missing] += 2 * totals
-        margins = np.cumsum(steps, axis=1, out=steps)
-        margins += total
+        margins = signed * -2.0
+        np.add.at(margins.reshape(-1), self._resets, totals.reshape(-1) * 2)
+        margins[:, :1] += total
+        margins.cumsum(axis=1, out=margins)
         edges = self._edges(margins, self._direction)
         edges[self._unusable] = -1
         if len(self._gappy):
@@ -74,10 +75,11 @@ class StumpSearch:
             margins[:, self._starts[self._categorical]] = category_margins
             edges[self._starts[self._categorical]] = np.abs(category_margins).sum(axis=0)
 
-        top, constant = edges.max(), float(np.abs(total).sum())
+        best = int(edges.argmax())
+        top, constant = float(edges[best]), sum(map(abs, total[:, 0].tolist()))
         if constant > top + TIE:
-            return Choice(None, np.ones(1, bool), _signs(total[:, 0]), constant)
-        slot = int((edges >= top - TIE).argmax())
+            return _constant_vote(total)
+        slot = int((edges[: best + 1] >= top - TIE).argmax())
         feature = int(self._owner[slot])
         column = self._table.columns[feature]
         if column.ordered:
@@ -86,6 +88,9 @@ class StumpSearch:
                 above[-1] = not better[np.searchsorted(self._gappy, slot)]
         else:
             above = sides[self._category_owner == np.searchsorted(self._categorical, feature)] > 0
+            held = above[column.mass > 0]
+            if held.all() or not held.any():
+                return _constant_vote(total)
         return Choice(feature, above, _signs(margins[:, slot]), float(edges[slot]))
 
     def _edges(self, margins: Floats, direction: Floats) -> Floats:
@@ -110,6 +115,11 @@ class StumpSearch:
         return sides, margins
 
 
+def _constant_vote(total: Floats) -> Choice:
+    return Choice(None, np.ones(1, bool), _signs(total[:, 0]), float(np.abs(total).sum()))
+
+
 def _signs(values: Floats) -> Floats:
     """Zero, within rounding, counts as positive."""
-    return np.where(values >= -TIE / 100, 1.0, -1.0)
+    signs: Floats = np.copysign(1.0, values + TIE / 100)
+    return signs

@@ -69,7 +69,7 @@ def create_app(settings: Settings) -> ASGIApp:
 
 def app_from_environment() -> ASGIApp:
     """The app of a process that `stumpboost serve` runs, with the process tuned for serving."""
-    settings = Settings()
+    settings = Settings.from_environment()
     configure_logging(settings)
     app = create_app(settings)
     when_orphaned(lambda: os.kill(os.getpid(), signal.SIGTERM))
@@ -77,6 +77,7 @@ def app_from_environment() -> ASGIApp:
     sys.setswitchinterval(0.001)
     # Collections need not walk the libraries, nor start for each batch of freshly parsed rows.
     gc.freeze()
+    gc.enable()
     gc.set_threshold(20_000, 20, 100)
     return app
 

@@ -1,6 +1,7 @@
 """The `stumpboost` command."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -29,7 +30,7 @@ def main() -> None:
             # Through the environment, so that further API processes see it too.
             os.environ[f"STUMPBOOST_{name.upper()}"] = str(given[name])
     try:
-        settings = Settings()
+        settings = Settings.from_environment()
         configure_logging(settings)
         if given["command"] == "serve":
             _serve(settings, given["workers"], with_worker=not given["no_worker"])
@@ -63,6 +64,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
+    # Loading libraries makes no garbage worth a collection; the app turns it back on.
+    gc.disable()
     import uvicorn
 
     from service.store.database import Database
@@ -87,6 +90,7 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
             host=settings.host,
             port=settings.port,
             workers=max(1, processes),
+            http="service.protocol:CorkedProtocol",
             ws="none",
             log_config=None,
             access_log=False,

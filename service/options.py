@@ -1,7 +1,9 @@
 """The options of the routes that take a table, wherever in a request they were given."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, Literal, TypeVar
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
@@ -110,3 +112,26 @@ def describe(error: ErrorDetails, subject: str) -> str:
     fault = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     shown = f" ({quoted(error['input'])})" if isinstance(error["input"], str | int | float) else ""
     return f"{subject}{shown} is not valid: {fault[:1].lower()}{fault[1:]}."
+
+
+def gather(fields: Iterable[tuple[str, str]], schema: type[BaseModel]) -> dict[str, Any]:
+    """Form or query fields as options. List options repeat."""
+    options: dict[str, Any] = {}
+    for name, value in fields:
+        if name in _list_options(schema):
+            options.setdefault(name, []).append(value)
+        elif options.setdefault(name, value) != value:
+            raise given_twice(name)
+    return options
+
+
+@cache
+def _list_options(schema: type[BaseModel]) -> frozenset[str]:
+    kinds = {
+        name: (f.annotation, *get_args(f.annotation)) for name, f in schema.model_fields.items()
+    }
+    return frozenset(name for name in kinds if list in map(get_origin, kinds[name]))
+
+
+def given_twice(name: str) -> InvalidInputError:
+    return InvalidInputError(f"The option {quoted(name)} is given twice, with different values.")

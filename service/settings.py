@@ -1,11 +1,11 @@
 """Settings, read from `STUMPBOOST_*` environment variables."""
 
 import ipaddress
+import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from core.errors import InvalidInputError, StumpboostError, TooLargeError
 
@@ -20,11 +20,11 @@ def _split(value: object) -> object:
     )
 
 
-CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+CommaList = Annotated[list[str], BeforeValidator(_split)]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="STUMPBOOST_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
@@ -55,6 +55,12 @@ class Settings(BaseSettings):
     max_rounds: PositiveInt = 50_000
     max_trace_cells: PositiveInt = 1_000_000
     max_answer_cells: PositiveInt = 30_000_000
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """An empty variable counts as unset."""
+        given = {name: os.environ.get(f"STUMPBOOST_{name.upper()}") for name in cls.model_fields}
+        return cls.model_validate({name: value for name, value in given.items() if value})
 
     def check(self, limit: str, amount: int, what: str) -> None:
         """Refuse an `amount` of `what` that is past the setting called `limit`."""

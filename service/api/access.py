@@ -1,7 +1,6 @@
 """Who may ask: keys, and the checks that keep web pages of other origins out."""
 
 import base64
-import hashlib
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -21,15 +20,11 @@ Headers = dict[bytes, bytes]
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        # Keys are looked up by their hash, so that timing tells nothing about them.
-        self._may_write = {_digest(key.encode()): False for key in settings.read_keys}
-        self._may_write |= {_digest(key.encode()): True for key in settings.api_keys}
+        # A dict compares text only once its secretly seeded hash matches, so timing tells nothing.
+        self._may_write = {key.encode(): False for key in settings.read_keys}
+        self._may_write |= {key.encode(): True for key in settings.api_keys}
         self._loopback_only = not self._may_write and not settings.allow_open
         self._origins = {origin.encode() for origin in settings.allowed_origins}
-
-    @property
-    def needs_key(self) -> bool:
-        return bool(self._may_write)
 
     def admit(self, method: str, path: str, headers: Headers) -> bool:
         """Raise unless the request may go on, and say whether it may write."""
@@ -42,7 +37,7 @@ class Access:
             self._check_origin(method, headers)
         if not self._may_write:
             return True
-        may_write = self._may_write.get(_digest(_key(method, headers)))
+        may_write = self._may_write.get(_key(method, headers))
         if may_write is None and not PUBLIC.fullmatch(path):
             raise UnauthenticatedError("A valid API key is needed, as `Authorization: Bearer KEY`.")
         return bool(may_write)
@@ -70,10 +65,6 @@ def _key(method: str, headers: Headers) -> bytes:
             user, _, password = base64.b64decode(value).partition(b":")
             return password or user
     return b""
-
-
-def _digest(key: bytes) -> bytes:
-    return hashlib.blake2s(key).digest()
 
 
 @lru_cache(64)

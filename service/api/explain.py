@@ -5,7 +5,8 @@ from fastapi import APIRouter, Response
 from core.explanation import Shapes
 from service.api.parameters import Ref
 from service.api.state import StateDep
-from service.scoring import JSON, shapes_json
+from service.inspection import shapes_json
+from service.scoring import JSON
 
 router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
 

@@ -9,15 +9,14 @@ from service.api.parameters import Ref
 from service.api.state import StateDep
 from service.exports.files import MEDIA_TYPES, export_file
 from service.exports.options import ExportOptions
-from service.options import parse_options
-from service.tables.reader import _gather
+from service.options import gather, parse_options
 
 router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
 
 
 async def _check_options(request: Request) -> None:
     """Runs before FastAPI's own check, so that mistakes are worded as on the other routes."""
-    parse_options(ExportOptions, _gather(request.query_params.multi_items(), ExportOptions))
+    parse_options(ExportOptions, gather(request.query_params.multi_items(), ExportOptions))
 
 
 @router.get(

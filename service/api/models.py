@@ -9,14 +9,15 @@ from pydantic import BaseModel, Field
 
 from core.ensemble import NAME_PATTERN, Model, Summary
 from core.errors import InvalidInputError
-from service import scoring, training
+from service import inspection, training
 from service.api.access import WRITES
 from service.api.bodies import PayloadDep, body_within
 from service.api.parameters import Before, Limit, Ref, next_page
 from service.api.state import StateDep
 from service.api.train import created
+from service.inspection import DriftAnswer, EvaluateAnswer
 from service.options import AliasOptions, parse_options
-from service.scoring import JSON, DriftAnswer, EvaluateAnswer
+from service.scoring import JSON
 from service.store.models import ALIAS_PATTERN
 from service.tables.from_json import load_json
 from service.tables.reader import Payload
@@ -90,13 +91,13 @@ def delete_model(state: StateDep, ref: Ref) -> None:
 @router.post("/{ref}/evaluate")
 async def evaluate(state: StateDep, ref: Ref, payload: PayloadDep) -> EvaluateAnswer:
     """The model's quality on a labelled table."""
-    return await state.helpers.run(scoring.evaluate_table, payload, ref)
+    return await state.helpers.run(inspection.evaluate_table, payload, ref)
 
 
 @router.post("/{ref}/drift")
 async def drift(state: StateDep, ref: Ref, payload: PayloadDep) -> DriftAnswer:
     """How far each feature of a table has moved from the training rows."""
-    return await state.helpers.run(scoring.drift_table, payload, ref)
+    return await state.helpers.run(inspection.drift_table, payload, ref)
 
 
 @router.get("/{name}/aliases")

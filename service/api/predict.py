@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from fastapi import APIRouter, Request, Response
 
@@ -19,7 +19,22 @@ router = APIRouter(tags=["Train and predict"])
 
 # An answer of more numbers than this takes over a few milliseconds, and goes to a helper.
 INLINE_CELLS = 60_000
+_SMALL_BYTES = 4_096
+_BATCHABLE = {"model", "strict"}
 _MAX_HEADER = 3_000
+
+
+class _JsonBytes(Response):
+    """Starlette's constructor takes longer to work these two headers out than to send them."""
+
+    status_code, background = 200, None
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(body)),
+            (b"content-type", b"application/json"),
+        ]
 
 
 @router.post("/predict", response_model=PredictAnswer, responses=files(CSV, ARROW))
@@ -35,7 +50,7 @@ async def predict(request: Request) -> Response:
         payload.close()
     state.telemetry.scored(answer.model_id, answer.rows)
     if media_type == JSON:
-        return Response(answer.body, media_type=JSON)
+        return _JsonBytes(answer.body)
     warnings = answer.warnings[:]
     while len(listing := json.dumps(warnings)) > _MAX_HEADER:
         warnings.pop()
@@ -45,19 +60,22 @@ async def predict(request: Request) -> Response:
 
 async def _answer_here(state: State, payload: Payload, media_type: str) -> Answer | None:
     """Score in this process, unless that turns out to be too much work for it."""
-    upload, options = open_request(payload, PredictOptions, state.settings)
-    work = (
-        await state.model(options.model),
-        upload,
-        options,
-        media_type,
-        state.settings,
-        INLINE_CELLS,
-    )
+    settings = state.settings
+    upload, options = open_request(payload, PredictOptions, settings)
+    compiled = await state.model(options.model)
+    as_json = upload.json and media_type == JSON
     try:
-        if upload.json and media_type == JSON and not options.n_estimators:
-            return scoring.answer(*work)
-        return await asyncio.to_thread(scoring.answer, *work)
+        if as_json and len(upload.file) < _SMALL_BYTES and options.model_fields_set <= _BATCHABLE:
+            table = upload.table(compiled.encoder.wanted(options, settings))
+            rows = scoring.read(compiled, table, options, settings, INLINE_CELLS)
+            predictions = await state.batcher.predictions(compiled, rows.values)
+            body = compiled.writer.document(predictions, rows.warnings)
+            return Answer(body, compiled.model.id, table.n_rows, rows.warnings)
+        work = partial(
+            scoring.answer, compiled, upload, options, media_type, settings, INLINE_CELLS
+        )
+        # Other formats load their libraries on first use, and a model cut short is compiled anew.
+        return work() if as_json and not options.n_estimators else await asyncio.to_thread(work)
     except TooHeavyError:
         return None
 

@@ -28,6 +28,6 @@ def ready(state: StateDep) -> Health:
 
 
 @router.get("/metrics", response_class=Response, responses=files("text/plain"))
-def metrics(state: StateDep) -> Response:
+async def metrics(state: StateDep) -> Response:
     """For Prometheus."""
-    return Response(state.telemetry.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(await state.telemetry.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

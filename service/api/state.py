@@ -6,6 +6,7 @@ from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
+from service.api.batching import Batcher
 from service.api.telemetry import Telemetry
 from service.context import Context
 from service.registry import Compiled
@@ -21,6 +22,7 @@ class State:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.context = Context(settings)
+        self.batcher = Batcher()
         self.telemetry = Telemetry(self.context)
         # Apart, so that scoring a large batch never waits behind training.
         self.helpers, self.trainers = Helpers(settings), Helpers(settings)

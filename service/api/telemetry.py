@@ -1,12 +1,14 @@
 """Prometheus metrics and the access log. No label or field is made from a caller's free text."""
 
 import asyncio
+import collections
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
+from operator import itemgetter
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -24,7 +26,7 @@ _LINE = (
     '{"time":%.3f,"level":"info","logger":"access","request_id":"%s","method":"%s",'
     '"route":"%s","status":%d,"ms":%.2f}\n'
 )
-_FLUSH_SECONDS = 0.05
+_FLUSH_SECONDS = 0.02
 
 
 class _Jobs(Collector):
@@ -61,30 +63,36 @@ class Telemetry:
         )
         rows = Counter("stumpboost_rows_scored", "Rows scored.", ["model_id"], registry=own)
         self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
-        self._rows = lru_cache(4096)(rows.labels)
+        self._rows = rows.labels
         self._logging = context.settings.log_level in ("debug", "info")
-        self._lines: list[str] = []
+        self._answered: list[tuple[float, str, str, str, int, float]] = []
+        self._scored: dict[str, int] = collections.defaultdict(int)
 
     def record(self, request_id: str, method: str, route: str, status: int, seconds: float) -> None:
+        """Counting and logging one by one would cost as much as scoring, so they are batched."""
+        if not self._answered:
+            asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
         method = method if method in _METHODS else "OTHER"
-        self._requests(method, route, status).inc()
-        self._seconds(route).observe(seconds)
-        if self._logging:
-            # The logging module would cost as much as a prediction, so lines go out in batches.
-            if not self._lines:
-                asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
-            self._lines.append(
-                _LINE % (time.time(), request_id, method, route, status, seconds * 1e3)
-            )
+        self._answered.append((time.time(), request_id, method, route, status, seconds * 1e3))
 
     def scored(self, model_id: str, rows: int) -> None:
-        self._rows(model_id).inc(rows)
+        self._scored[model_id] += rows
 
     def flush(self) -> None:
-        lines, self._lines = self._lines, []
-        with suppress(OSError):
-            sys.stderr.write("".join(lines))
-            sys.stderr.flush()
+        answered, self._answered = self._answered, []
+        for labels, count in collections.Counter(map(itemgetter(2, 3, 4), answered)).items():
+            self._requests(*labels).inc(count)
+        for _, _, _, route, _, milliseconds in answered:
+            self._seconds(route).observe(milliseconds / 1e3)
+        while self._scored:
+            model_id, rows = self._scored.popitem()
+            self._rows(model_id).inc(rows)
+        if self._logging:
+            with suppress(OSError):
+                sys.stderr.write("".join(map(_LINE.__mod__, answered)))
+                sys.stderr.flush()
 
-    def exposition(self) -> bytes:
-        return generate_latest(self._registry)
+    async def exposition(self) -> bytes:
+        # Long enough for every process to have counted all that it answered before now.
+        await asyncio.sleep(3 * _FLUSH_SECONDS)
+        return await asyncio.to_thread(generate_latest, self._registry)

@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from core.dataset import label_text
 from core.ensemble import Model
 from core.errors import InvalidInputError, listed, quoted
+from service.inspection import read_labelled
 from service.options import EvaluateOptions, ReadOptions
 from service.registry import Compiled
 from service.report.boundary import Points, draw_boundary
 from service.report.charts import draw_importance, draw_learning_curve
 from service.report.options import BoundaryOptions, Kind, PlotOptions, PointsOptions
 from service.report.shape import draw_shape
-from service.scoring import read_labelled
 from service.settings import Settings
 from service.tables.categories import Vocabulary
 from service.tables.reader import Upload

@@ -1,6 +1,7 @@
 """Reads a table's cells by a model's types, so that a row scores the same in any batch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +23,11 @@ _MAX_NOTES = 20
 
 @dataclass(slots=True)
 class Encoded:
-    """`values` has the shape (features, rows), as the scorer takes it."""
+    """`values` has the shape (features, rows), as the scorer takes it; `kept` is copied."""
 
     values: Floats
     warnings: list[str]
+    kept: dict[str, Any] | None = None
 
 
 class Encoder:
@@ -69,6 +71,11 @@ class Encoder:
             notes[_MAX_NOTES:] = [f"There are {len(notes) - _MAX_NOTES:,} more such warnings."]
         return Encoded(values, table.notes + notes)
 
+    def _decimal(self, table: Table) -> str | None:
+        """JSON and Arrow have no separator to hint at a mark, and so to overrule training's."""
+        trained = self._model.source.decimal
+        return None if table.typed and trained == "," else table.decimal or trained
+
     def _read(
         self, feature: Feature, table: Table, place: int, options: ReadOptions, strict: bool
     ) -> tuple[Floats, list[str]]:
@@ -96,7 +103,7 @@ class Encoder:
             day_first = _DAY_FIRST.get(feature.notation or "") if day_first is None else day_first
             values = _date_column(table, place, day_first)
         else:
-            decimal = options.decimal or table.decimal or self._model.source.decimal
+            decimal = options.decimal or self._decimal(table)
             column = number_column(table, place, decimal)
             values = column.values
             if column.notation and not feature.notation:

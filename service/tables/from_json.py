@@ -2,8 +2,9 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, starmap
 from operator import itemgetter
 from typing import Any
@@ -104,15 +105,14 @@ class JsonTable(Table):
     def numbers(self, columns: Sequence[int]) -> Floats | None:
         if not self.finite or len(columns) < 2:
             return None
-        keys = [self.keys[column] for column in columns] if isinstance(self.keys, list) else columns
-        rows = (
-            self.rows if keys == list(range(len(self.names))) else map(itemgetter(*keys), self.rows)
-        )
+        rows: Iterable[Any] = self.rows
+        if columns != self.keys:
+            rows = map(itemgetter(*[self.keys[column] for column in columns]), rows)
         try:
-            packed = b"".join(starmap(struct.Struct(f"{len(columns)}d").pack, rows))
+            packed = b"".join(starmap(_packer(len(columns)), rows))
         except (struct.error, KeyError):
             return None
-        return np.ndarray((len(columns), self.n_rows), float, packed, order="F")
+        return np.frombuffer(packed).reshape(self.n_rows, -1).T
 
     def cells(self, column: int) -> Cells:
         cells = self.verbatim(column)
@@ -132,6 +132,12 @@ class JsonTable(Table):
             raise InvalidInputError(
                 f"Row {row + 1} has no {quoted(key)}; send null for a missing value."
             ) from None
+
+
+@lru_cache(256)
+def _packer(count: int) -> Callable[..., bytes]:
+    """Packs a row of numbers as doubles, several times as fast as NumPy reads a list."""
+    return struct.Struct(f"{count}d").pack
 
 
 def json_table(body: JsonBody, wanted: Wanted) -> JsonTable:

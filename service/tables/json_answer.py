@@ -45,43 +45,37 @@ class JsonWriter:
         self._scorer = scorer
         model = scorer.model
         self._start = b'{"model_id":%b,"predictions":[' % orjson.dumps(model.id)
-        self._labels = [orjson.dumps(label) for label in model.classes or ()]
         self._classes = [_literal(label_text(label)) for label in model.classes or ()]
-        self._row, self._width = b'{"value":%b', 1
+        self._openings, self._fields = [b"{"], b'"value":%b'
         if model.classes:
+            self._openings = [b'{"label":%b,' % _literal(label) for label in model.classes]
             by_class = _object([key + b":%b" for key in self._classes])
             score = by_class if model.n_outputs > 1 else b"%b"
-            self._row = b'{"label":%b,"score":' + score + b',"probabilities":' + by_class
-            self._width = 1 + model.n_outputs + len(model.classes)
+            self._fields = b'"score":' + score + b',"probabilities":' + by_class
 
     @cached_property
     def explainer(self) -> Explainer:
         return Explainer(self._scorer)
 
-    def write(self, scored: Predictions) -> bytes:
+    def document(self, predictions: bytes, warnings: list[str]) -> bytes:
+        return b'%b%b],"warnings":%b}' % (self._start, predictions, orjson.dumps(warnings))
+
+    def predictions(self, scored: Predictions, separator: bytes = b",") -> bytes:
+        """An object for each row. None of them holds a line break."""
         if not (count := len(scored.scores)):
-            return self._start + b'],"warnings":%b}' % orjson.dumps(scored.warnings)
+            return b""
         if scored.labels is None or scored.probabilities is None:
-            cells = number_texts(scored.scores)
+            openings, numbers = self._openings * count, scored.scores
         else:
-            # The first column only keeps a place for the label.
-            numbers = np.zeros((count, self._width))
-            numbers[:, 1 : -len(self._classes)] = scored.scores
-            numbers[:, -len(self._classes) :] = scored.probabilities
-            cells = number_texts(numbers)
-            cells[:: self._width] = map(self._labels.__getitem__, scored.labels.tolist())
-        row = self._row
+            openings = [self._openings[label] for label in scored.labels.tolist()]
+            numbers = np.concatenate((scored.scores, scored.probabilities), 1)
+        fields, cells = self._fields, number_texts(numbers)
         if scored.slots is not None or scored.kept:
-            row, cells = self._with_extras(scored, cells)
-        rows = (row + b"},") * (count - 1) + row
-        return b'%b%b}],"warnings":%b}' % (
-            self._start,
-            rows % tuple(cells),
-            orjson.dumps(scored.warnings),
-        )
+            fields, cells = self._with_extras(scored, cells)
+        return ((fields + b"}" + separator).join(openings) + fields + b"}") % tuple(cells)
 
     def _with_extras(self, scored: Predictions, cells: list[bytes]) -> tuple[bytes, list[bytes]]:
-        row, parts = self._row, [np.array(cells, object).reshape(-1, self._width)]
+        row, parts = self._fields, [np.array(cells, object).reshape(len(scored.scores), -1)]
         if scored.slots is not None:
             template, entries = self._contributions
             row += template
@@ -122,9 +116,9 @@ class JsonWriter:
         return Phrasebook(self.explainer, lambda text: orjson.dumps(text)[1:-1])
 
 
-def _literal(text: str) -> bytes:
-    """A JSON string that is safe within a template."""
-    return orjson.dumps(text).replace(b"%", b"%%")
+def _literal(value: Label) -> bytes:
+    """JSON that is safe within a template."""
+    return orjson.dumps(value).replace(b"%", b"%%")
 
 
 def _object(members: list[bytes]) -> bytes:

@@ -4,16 +4,12 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from typing import IO, Any, get_args, get_origin
+from typing import IO, Any
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel
-
-from core.errors import InvalidInputError, quoted
-from service.options import Options, parse_options
+from core.errors import InvalidInputError
+from service.options import Options, gather, given_twice, parse_options
 from service.settings import Settings
 from service.tables.from_json import JsonBody, json_table, parse_json
 from service.tables.table import Table, Wanted
@@ -84,7 +80,7 @@ def open_request(
     fields = parse_qsl(payload.query) if payload.query else []
     in_form = payload.content_type.startswith("multipart/")
     data = _read_form(payload, fields) if in_form else payload.read()
-    given = _gather(fields, schema) if fields else {}
+    given = gather(fields, schema) if fields else {}
     # With options given elsewhere, a lone object without "rows" can only be a row.
     lines = in_form or bool(given) or payload.content_type.endswith(("ndjson", "jsonl"))
     upload = open_file(unzip(data, settings), settings, lines)
@@ -93,7 +89,7 @@ def open_request(
     elif upload.json:
         for name, value in upload.json.options.items():
             if str(given.setdefault(name, value)).lower() != str(value).lower():
-                raise _given_twice(name)
+                raise given_twice(name)
     return upload, parse_options(schema, given)
 
 
@@ -163,25 +159,3 @@ def _read_form(payload: Payload, fields: list[tuple[str, str]]) -> bytes:
     buffer: Any = files[0].file_object
     with buffer:
         return bytes(buffer.getvalue())
-
-
-def _gather(fields: Iterable[tuple[str, str]], schema: type[BaseModel]) -> dict[str, Any]:
-    options: dict[str, Any] = {}
-    for name, value in fields:
-        if name in _list_options(schema):
-            options.setdefault(name, []).append(value)
-        elif options.setdefault(name, value) != value:
-            raise _given_twice(name)
-    return options
-
-
-@cache
-def _list_options(schema: type[BaseModel]) -> frozenset[str]:
-    kinds = {
-        name: (f.annotation, *get_args(f.annotation)) for name, f in schema.model_fields.items()
-    }
-    return frozenset(name for name in kinds if list in map(get_origin, kinds[name]))
-
-
-def _given_twice(name: str) -> InvalidInputError:
-    return InvalidInputError(f"The option {quoted(name)} is given twice, with different values.")

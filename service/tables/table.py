@@ -106,10 +106,10 @@ class Table(ABC):
     def release(self, column: int) -> None:  # noqa: B027
         """Free a column that will not be read again."""
 
-    def locate(self, names: Sequence[str], role: str = "column") -> list[int]:
+    def locate(self, names: Sequence[str], role: str = "column") -> Sequence[int]:
         """Where `names` are. A name in another letter case counts if only one column fits."""
         if names == self.names:
-            return list(range(len(names)))
+            return range(len(names))
         exact = {name: i for i, name in enumerate(self.names)}
         if len(exact) == len(self.names) and all(name in exact for name in names):
             return [exact[name] for name in names]

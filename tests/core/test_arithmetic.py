@@ -1,7 +1,5 @@
 """Properties of the fast paths that whole requests are too small to reach."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -41,8 +39,11 @@ def test_the_locator_equals_searchsorted(edge_lists, others):
         )
     probes = np.append(probes[np.isfinite(probes)], np.nan)
     locator = Locator(edges)
-    slots = locator.slots(np.tile(probes, (len(edges), 1))) - locator.offsets[:-1, None]
-    assert slots.tolist() == [[*np.searchsorted(e, probes[:-1]), len(e) + 1] for e in edges]
+    expected = np.array([[*np.searchsorted(e, probes[:-1]), len(e) + 1] for e in edges])
+    expected += locator.offsets[:-1, None]
+    values = np.tile(probes, (len(edges), 1))
+    assert (locator.slots(np.tile(values, 200)) == np.tile(expected, 200)).all()
+    assert (np.hstack([locator.slots(row[:, None]) for row in values.T]) == expected).all()
 
 
 @given(
@@ -92,9 +93,8 @@ def test_patched_weights_stay_true_over_many_rounds(classes):
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch, algorithm):
     data, found = dataset(120_000, 12, 2), []
     for threads in (1, 3):
-        with ThreadPoolExecutor(threads) as pool:
-            monkeypatch.setattr(parallel, "_pool", lambda pool=pool: pool)
-            found.append(train(data, Recipe(algorithm=algorithm, n_estimators=6)).model.stumps)
+        monkeypatch.setattr(parallel, "_cores", lambda threads=threads: threads)
+        found.append(train(data, Recipe(algorithm=algorithm, n_estimators=6)).model.stumps)
     assert found[0] == found[1]
 
 

@@ -122,7 +122,7 @@ def test_the_sheet_that_holds_the_table_is_found(client):
         sheet.append(row)
     book.save(sink)
     assert learnt(client, sink.getvalue()) == learnt(client, CLEAN.encode())
-    assert "'Notes'" in client.refused("/train", sink.getvalue(), target="sold", sheet="Sheet")
+    assert "no rows" in client.refused("/train", sink.getvalue(), target="sold", sheet="Sheet")
 
 
 def every_format(columns):
