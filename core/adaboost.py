@@ -14,6 +14,7 @@ from core.stump_search import TIE, Choice, StumpSearch
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
 _BLOCK_CELLS = 196_608
+_BAND_FEATURES = 64
 _REBUILD_ROUNDS = 500
 # Rounding in a patched histogram grows with its scale, so rebuild once that has moved this far.
 _REBUILD_DRIFT = 200.0
@@ -64,7 +65,16 @@ class AdaBoost:
         if target.n_classes == 2:
             self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
         self._table = table
-        self._slots = table.slots(self.rows)
+        # Features go in bands, so that the part of the histogram in hand stays in the cache.
+        self._bands = [
+            (
+                slice(*table.offsets[[band.start, band.stop]].tolist()),
+                BinnedTable(table.columns[band]).slots(self.rows),
+            )
+            for band in parallel.blocks(len(table.columns), _BAND_FEATURES)
+        ]
+        first_span, first_slots = self._bands[0]
+        self._block_rows = max(_BLOCK_CELLS, 4 * first_span.stop) // first_slots.shape[1]
         self._codes: dict[int, Ints] = {}
         self._search = StumpSearch(table, directions, target.n_outputs)
         self._learning_rate = learning_rate
@@ -159,29 +169,39 @@ class AdaBoost:
 
         `counted` is 1 if it holds their present weights, and 0 if it does not hold them yet.
         """
-        n_features, n_slots = self._slots.shape[1], self._histogram.shape[2]
-        block_rows = max(_BLOCK_CELLS, 4 * n_slots) // n_features + 1
         ratios = ratio.tolist()
 
         def visit(share: slice) -> Floats:
             histogram = np.zeros_like(self._histogram) if share.start else self._histogram
-            for start in range(share.start, share.stop, block_rows):
-                chosen = rows[start : min(start + block_rows, share.stop)]
-                slots = self._slots.take(chosen, axis=0)
-                for output, (a, b) in enumerate(chosen.searchsorted(self._positives).tolist()):
-                    weights = self._weights[output].take(chosen)
-                    for label, i, j in ((0, 0, a), (1, a, b), (0, b, len(chosen))):
-                        if i < j:
-                            added = (weights[i:j] * (ratios[output][label] - counted)).repeat(
-                                n_features
-                            )
-                            histogram[output, label] += np.bincount(
-                                slots[i:j].ravel(), added, n_slots
-                            )
-                            weights[i:j] *= ratios[output][label]
-                    self._weights[output][chosen] = weights
+            for start in range(share.start, share.stop, self._block_rows):
+                block = rows[start : min(start + self._block_rows, share.stop)]
+                changes = self._scale_rows(block, ratios, counted)
+                for span, all_slots in self._bands:
+                    slots, size = all_slots.take(block, axis=0), span.stop - span.start
+                    for output, label, run, change in changes:
+                        by_cell = change.repeat(slots.shape[1])
+                        histogram[output, label, span] += np.bincount(
+                            slots[run].ravel(), by_cell, size
+                        )
             return histogram
 
-        cells = len(rows) * n_features * len(ratios)
-        for part in parallel.each(visit, parallel.shares(len(rows), cells), cells)[1:]:
+        # Each further share needs a histogram of its own, which must be worth filling.
+        cells = len(rows) * len(self._table.columns) * len(ratios)
+        shares = parallel.shares(len(rows), cells, most=cells // self._histogram.size)
+        for part in parallel.each(visit, shares, cells)[1:]:
             self._histogram += part
+
+    def _scale_rows(
+        self, rows: Ints, ratios: list[list[float]], counted: float
+    ) -> list[tuple[int, int, slice, Floats]]:
+        """Reweigh `rows`; give the output, label, run of rows and change of weight to enter."""
+        changes = []
+        for output, (a, b) in enumerate(rows.searchsorted(self._positives).tolist()):
+            weights = self._weights[output].take(rows)
+            for label, run in ((0, slice(0, a)), (1, slice(a, b)), (0, slice(b, len(rows)))):
+                if run.start < run.stop:
+                    ratio = ratios[output][label]
+                    changes.append((output, label, run, weights[run] * (ratio - counted)))
+                    weights[run] *= ratio
+            self._weights[output][rows] = weights
+        return changes

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -54,6 +55,8 @@ class Learner(ABC):
     target: Target
     directions: list[int]
     recipe: Recipe
+    # Past this many cells, five folds cost more than they add, and one is held out instead.
+    cross_validation_cells: ClassVar[int]
 
     @property
     def cells(self) -> int:
@@ -119,6 +122,8 @@ class _AdaBoostFits:
 class AdaBoostLearner(Learner):
     """With `n_estimators`, the textbook. Without, it starts from the base rates, takes half steps
     on small tables, and scales all alphas by the one factor that fits held-out rows best."""
+
+    cross_validation_cells = 300_000
 
     @staticmethod
     def category_pooling(recipe: Recipe, n_rows: int) -> tuple[int, int]:
@@ -202,6 +207,8 @@ class AdaBoostLearner(Learner):
 
 class LogitBoostLearner(Learner):
     """Without `n_estimators`, steps start small and grow, and cross-validated fits are averaged."""
+
+    cross_validation_cells = 1_000_000
 
     @staticmethod
     def category_pooling(recipe: Recipe, n_rows: int) -> tuple[int, int]:

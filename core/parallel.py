@@ -58,7 +58,9 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def shares(count: int, cells: int) -> list[slice]:
+def shares(count: int, cells: int, most: int = 8) -> list[slice]:
     """`count` items cut into 1, 2, 4 or 8 equal slices, by how many `cells` they hold."""
-    parts = 1 << min(3, (cells // _WORTH_THREADS + 7).bit_length() - 3)
+    parts = 1 << min(
+        3, (cells // _WORTH_THREADS + 7).bit_length() - 3, max(most, 2).bit_length() - 1
+    )
     return blocks(count, max(1, -(-count // parts)))

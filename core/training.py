@@ -24,8 +24,7 @@ from core.losses import Target, probabilities
 from core.recipe import Recipe
 from core.scoring import labels
 
-# Past this many cells, five folds cost more than they add, and one is held out instead.
-_CROSS_VALIDATION_CELLS = 1_500_000
+# Up to this many rows, all five folds are needed for a steady estimate.
 _CROSS_VALIDATION_ROWS = 5_000
 _ROUNDS_UNCHECKED = 10
 _BLOCK_ROWS = 16_384
@@ -119,7 +118,7 @@ def _target(data: Dataset, recipe: Recipe) -> Target:
 def _search(
     learner: Learner, folds: Ints, progress: Progress
 ) -> tuple[holdout.Search, list[CurvePoint], str]:
-    large = learner.cells > _CROSS_VALIDATION_CELLS and len(folds) > _CROSS_VALIDATION_ROWS
+    large = learner.cells > learner.cross_validation_cells and len(folds) > _CROSS_VALIDATION_ROWS
     fits = learner.start([folds != fold for fold in range(1 if large else holdout.FOLDS)])
     schedule = learner.schedule()
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 
@@ -29,3 +30,9 @@ def when_orphaned(action: Callable[[], None]) -> None:
             action()
 
         threading.Thread(target=follow, daemon=True).start()
+
+
+def release_memory() -> None:
+    """Hand back what Arrow's allocator would otherwise hoard after a large table."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()

@@ -8,17 +8,13 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from multiprocessing.reduction import DupFd
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from core.errors import UnavailableError
 from service.context import Context
 from service.logs import frames
-from service.processes import become_child, spawn
+from service.processes import become_child, release_memory, spawn
 from service.settings import Settings
-from service.tables.reader import Payload
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,7 +38,7 @@ class Helpers:
             min(4, max(2, os.cpu_count() or 1)), spawn, _start, (self._settings,)
         )
         try:
-            future = pool.submit(_call, task, [_lend(arg) for arg in args], kwargs)
+            future = pool.submit(_call, task, args, kwargs)
             result: R = await asyncio.wrap_future(future)
         except (BrokenProcessPool, MemoryError):
             if self._pool is pool:
@@ -59,34 +55,18 @@ class Helpers:
             self._pool.shutdown(cancel_futures=True)
 
 
-@dataclass(frozen=True)
-class _Lent:
-    """A payload whose file goes by descriptor: having no name, it leaves nothing after a crash."""
-
-    payload: Payload
-    descriptor: Any
-
-
-def _lend(arg: object) -> object:
-    if isinstance(arg, Payload) and not isinstance(arg.body, bytes):
-        return _Lent(replace(arg, body=b""), DupFd(arg.body.fileno()))
-    return arg
-
-
 def _start(settings: Settings) -> None:
     become_child(settings)
     _context.append(Context(settings))
 
 
-def _call(task: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
-    with ExitStack() as files:
-        for i, arg in enumerate(args):
-            if isinstance(arg, _Lent):
-                file = files.enter_context(os.fdopen(arg.descriptor.detach(), "rb", buffering=0))
-                args[i] = replace(arg.payload, body=file)
-        _context[0].registry.refresh()
-        try:
-            return task(_context[0], *args, **kwargs)
-        except Exception as error:
-            error.__dict__["frames"] = frames(error)
-            raise
+def _call(task: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    _context[0].registry.refresh()
+    try:
+        return task(_context[0], *args, **kwargs)
+    except Exception as error:
+        # Tracebacks do not survive pickling.
+        error.__dict__["frames"] = frames(error)
+        raise
+    finally:
+        release_memory()

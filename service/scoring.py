@@ -9,6 +9,7 @@ from service.context import Context
 from service.options import PredictOptions
 from service.registry import Compiled
 from service.settings import Settings
+from service.spool import Spool, spooled
 from service.tables import tensors
 from service.tables.encoder import Encoded
 from service.tables.predictions import Predictions
@@ -24,7 +25,7 @@ class TooHeavyError(Exception):
 
 @dataclass(slots=True)
 class Answer:
-    body: bytes
+    body: bytes | Spool
     model_id: str
     rows: int
     warnings: list[str]
@@ -55,7 +56,7 @@ def answer(
 
         explainer = compiled.writer.explainer if options.explain else None
         body = (write_csv if media_type == CSV else write_arrow)(compiled.model, scored, explainer)
-    return Answer(body, compiled.model.id, table.n_rows, scored.warnings)
+    return Answer(spooled(body), compiled.model.id, table.n_rows, scored.warnings)
 
 
 def infer(
@@ -69,7 +70,7 @@ def infer(
     options = PredictOptions(model=ref, threshold=given.threshold, strict=given.strict)
     scored = score(compiled.scorer, read(compiled, table, options, settings, budget), options)
     body, head = tensors.write_answer(request, ref, compiled.model, scored)
-    return Answer(body, compiled.model.id, table.n_rows, scored.warnings), head
+    return Answer(spooled(body), compiled.model.id, table.n_rows, scored.warnings), head
 
 
 def read(

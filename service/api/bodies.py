@@ -1,14 +1,15 @@
-"""Receives a request's body within its limit: in memory if small, otherwise in a temporary file."""
+"""Bodies in and out: in memory if small, and otherwise through a spool."""
 
-import tempfile
 from collections.abc import AsyncIterator
-from contextlib import closing, suppress
-from typing import IO, Annotated, Any
+from contextlib import closing
+from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
+from fastapi.responses import StreamingResponse
 
-from core.errors import InvalidInputError, UnavailableError
-from service.settings import MIB, Settings
+from core.errors import InvalidInputError
+from service.settings import Settings
+from service.spool import SMALL_BYTES, Spool
 from service.tables.reader import Payload
 
 
@@ -19,31 +20,30 @@ async def receive_payload(request: Request, limit: str = "max_body_bytes") -> Pa
     headers: dict[bytes, bytes] = scope["header_map"]
     settings.check(limit, int(headers.get(b"content-length", 0)), "bytes in the body")
     chunks: list[bytes] = []
-    file: IO[bytes] | None = None
+    spool: Spool | None = None
     size, more = 0, True
-    try:
-        while more:
-            message = await request.receive()
-            if message["type"] != "http.request":
-                raise InvalidInputError("The connection closed before the body ended.")
-            chunks.append(message.get("body", b""))
-            size, more = size + len(chunks[-1]), message.get("more_body", False)
-            settings.check(limit, size, "bytes in the body")
-            if size > MIB:
-                file = file or tempfile.TemporaryFile()  # noqa: SIM115
-                file.writelines(chunks)
-                file.flush()
-                chunks.clear()
-    except BaseException as error:
-        if file:
-            with suppress(OSError):
-                file.close()
-        if isinstance(error, OSError):
-            raise UnavailableError("There is no disk space to receive the body.") from error
-        raise
+    while more:
+        message = await request.receive()
+        if message["type"] != "http.request":
+            raise InvalidInputError("The connection closed before the body ended.")
+        chunks.append(message.get("body", b""))
+        size, more = size + len(chunks[-1]), message.get("more_body", False)
+        settings.check(limit, size, "bytes in the body")
+        if size > SMALL_BYTES:
+            spool = Spool() if spool is None else spool
+            spool.write(b"".join(chunks))
+            chunks.clear()
     content_type = headers.get(b"content-type", b"").decode("latin-1")
     return Payload(
-        file or b"".join(chunks), content_type, scope["query_string"].decode(errors="replace")
+        spool or b"".join(chunks), content_type, scope["query_string"].decode(errors="replace")
+    )
+
+
+def respond(body: bytes | Spool, media_type: str, headers: dict[str, str]) -> Response:
+    if isinstance(body, bytes):
+        return Response(body, 200, headers, media_type)
+    return StreamingResponse(
+        body.blocks(), 200, headers | {"Content-Length": str(len(body))}, media_type
     )
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from service import scoring
 from service.api import probes
-from service.api.bodies import PayloadDep
+from service.api.bodies import PayloadDep, respond
 from service.api.parameters import Ref
 from service.api.predict import INLINE_CELLS
 from service.api.state import StateDep
@@ -101,9 +101,9 @@ async def infer(
     answer, head = result or await state.helpers.run(scoring.infer, payload, ref, json_length)
     state.telemetry.scored(answer.model_id, answer.rows)
     if head == len(answer.body):
-        return Response(answer.body, media_type=JSON)
+        return respond(answer.body, JSON, {})
     headers = {"Inference-Header-Content-Length": str(head)}
-    return Response(answer.body, headers=headers, media_type="application/octet-stream")
+    return respond(answer.body, "application/octet-stream", headers)
 
 
 @router.get("/models/{ref}/versions/{version}")

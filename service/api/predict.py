@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from fastapi import APIRouter, Request, Response
 
 from service import scoring
-from service.api.bodies import receive_payload
+from service.api.bodies import receive_payload, respond
 from service.api.openapi import files
 from service.api.state import State
 from service.options import PredictOptions
@@ -50,12 +50,16 @@ async def predict(request: Request) -> Response:
         payload.close()
     state.telemetry.scored(answer.model_id, answer.rows)
     if media_type == JSON:
-        return _JsonBytes(answer.body)
+        return (
+            _JsonBytes(answer.body)
+            if isinstance(answer.body, bytes)
+            else respond(answer.body, JSON, {})
+        )
     warnings = answer.warnings[:]
     while len(listing := json.dumps(warnings)) > _MAX_HEADER:
         warnings.pop()
     headers = {"Stumpboost-Model-Id": answer.model_id, "Stumpboost-Warnings": listing}
-    return Response(answer.body, headers=headers, media_type=media_type)
+    return respond(answer.body, media_type, headers)
 
 
 async def _answer_here(state: State, payload: Payload, media_type: str) -> Answer | None:

@@ -14,6 +14,7 @@ from service.context import Context
 from service.jobs import queue
 from service.jobs.recovery import recover_jobs
 from service.options import TrainOptions
+from service.processes import release_memory
 from service.tables.reader import open_file
 from service.training import describe_stored, fit
 
@@ -57,6 +58,7 @@ class _Attempt:
         finally:
             self._over.set()
         jobs.drop_upload(self._key[0])
+        release_memory()
         log.info("Job ended", extra={"fields": fields})
 
     def _train(self) -> None:

@@ -52,7 +52,9 @@ class ArrowTable(Table):
         return self.columns[column]
 
     def release(self, column: int) -> None:
-        self.columns[column] = None
+        size, self.columns[column] = self.columns[column].nbytes, None
+        if size > 1 << 20:
+            pa.default_memory_pool().release_unused()
 
     def _plain(self, text: Any) -> Cells | None:
         """Text that is all plain numbers or all ISO dates, converted without leaving Arrow."""

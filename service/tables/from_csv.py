@@ -49,7 +49,8 @@ def read_csv(data: bytes, wanted: Wanted) -> ArrowTable:
     head = max((_split_head(lines, s, wanted) for s in present), key=lambda head: head.fit)
     width, separator = len(head.header), head.separator
     check_shape(wanted.settings, 0, width)
-    if len(data) > wanted.settings.max_cells:
+    # Counting rows takes a while, so it is done only if the first ones promise too many.
+    if len(data) / sum(map(len, lines[-9:])) * 9 * width > wanted.settings.max_cells / 2:
         check_shape(wanted.settings, _count_rows(data, separator, width), width)
 
     sample = [read_number(cell) for row in head.rows[: 1 + 600 // width] for cell in row]
@@ -58,11 +59,12 @@ def read_csv(data: bytes, wanted: Wanted) -> ArrowTable:
         "." if separator == "," else decimal_mark(sample) or (None if separator == ";" else ".")
     )
     body = pa.py_buffer(data)[head.start :]
-    if b'"' in data and f'{separator} "'.encode() in data:
+    has_quotes = data.find(b'"', head.start) >= 0
+    if has_quotes and f'{separator} "'.encode() in data:
         body = pa.py_buffer(_respace(data[head.start :], separator))
     for numeric in (_fractional_columns(head, decimal, wanted), set()):
         try:
-            columns = _parse(body, head, numeric, decimal)
+            columns = _parse(body, head, numeric, decimal, has_quotes)
             break
         except pa.ArrowInvalid as error:
             if not numeric:
@@ -154,12 +156,14 @@ def _fractional_columns(head: _Head, decimal: str | None, wanted: Wanted) -> set
         column
         for column, cells in enumerate(zip(*rows, strict=True))
         if all(map(plain.fullmatch, cells))
-        and decimal_mark(map(read_number, cells)) == decimal
+        and any(decimal_mark([read_number(cell)]) == decimal for cell in cells)
         and fold(head.header[column]) not in text
     }
 
 
-def _parse(body: Any, head: _Head, numeric: set[int], decimal: str | None) -> list[Any]:
+def _parse(
+    body: Any, head: _Head, numeric: set[int], decimal: str | None, has_quotes: bool
+) -> list[Any]:
     width = len(head.header)
     types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(width)}
     if not len(body):
@@ -169,7 +173,7 @@ def _parse(body: Any, head: _Head, numeric: set[int], decimal: str | None) -> li
         pyarrow.csv.ReadOptions(column_names=list(types), block_size=max(2 << 20, width << 12)),
         pyarrow.csv.ParseOptions(
             delimiter=head.separator,
-            newlines_in_values=True,
+            newlines_in_values=has_quotes,
             invalid_row_handler=lambda row: (
                 "error" if row.text.strip(f' \t"{head.separator}') else "skip"
             ),

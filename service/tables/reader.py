@@ -5,12 +5,13 @@ import io
 import re
 import zlib
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 from urllib.parse import parse_qsl
 
 from core.errors import InvalidInputError
 from service.options import Options, gather, given_twice, parse_options
 from service.settings import Settings
+from service.spool import Spool
 from service.tables.from_json import JsonBody, json_table, parse_json
 from service.tables.table import Table, Wanted
 
@@ -23,17 +24,14 @@ _MAX_FIELDS = 50_000
 
 @dataclass(slots=True)
 class Payload:
-    """What a request carried. A large `body` is a file without a name."""
+    """What a request carried."""
 
-    body: bytes | IO[bytes]
+    body: bytes | Spool
     content_type: str = ""
     query: str = ""
 
     def read(self) -> bytes:
-        if isinstance(self.body, bytes):
-            return self.body
-        self.body.seek(0)
-        return self.body.read()
+        return self.body if isinstance(self.body, bytes) else self.body.read()
 
     def is_light(self) -> bool:
         """Whether it is small, and will stay so: compressed formats can unpack to any size."""
@@ -137,8 +135,6 @@ def _read_form(payload: Payload, fields: list[tuple[str, str]]) -> bytes:
         if len(files) > 1:
             raise InvalidInputError("The form has more than one file; send one table.")
 
-    stream = io.BytesIO(payload.body) if isinstance(payload.body, bytes) else payload.body
-    stream.seek(0)
     try:
         parser = FormParser(
             "multipart/form-data",
@@ -148,7 +144,7 @@ def _read_form(payload: Payload, fields: list[tuple[str, str]]) -> bytes:
             boundary=parse_options_header(payload.content_type)[1].get(b"boundary"),
             config={"MAX_MEMORY_FILE_SIZE": float("inf")},
         )
-        while block := stream.read(1 << 20):
+        for block in [payload.body] if isinstance(payload.body, bytes) else payload.body.blocks():
             parser.write(block)
     except ValueError:
         complete.clear()
