@@ -43,7 +43,8 @@ def postgres():
         yield running
 
 
-@pytest.fixture(scope="session")
+# Playwright keeps an event loop running, which must not outlast the tests that use it.
+@pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
