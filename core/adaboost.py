@@ -10,11 +10,11 @@ from core.binning import BinnedTable
 from core.dataset import Bools, Floats, Ints
 from core.losses import Target
 from core.stump_search import TIE, Choice, StumpSearch
+from core.tally import Entry, Tally
 
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
-_BLOCK_CELLS = 196_608
-_BAND_FEATURES = 64
+_BLOCK_ROWS = 262_144
 _REBUILD_ROUNDS = 500
 # Rounding in a patched histogram grows with its scale, so rebuild once that has moved this far.
 _REBUILD_DRIFT = 200.0
@@ -65,16 +65,7 @@ class AdaBoost:
         if target.n_classes == 2:
             self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
         self._table = table
-        # Features go in bands, so that the part of the histogram in hand stays in the cache.
-        self._bands = [
-            (
-                slice(*table.offsets[[band.start, band.stop]].tolist()),
-                BinnedTable(table.columns[band]).slots(self.rows),
-            )
-            for band in parallel.blocks(len(table.columns), _BAND_FEATURES)
-        ]
-        first_span, first_slots = self._bands[0]
-        self._block_rows = max(_BLOCK_CELLS, 4 * first_span.stop) // first_slots.shape[1]
+        self._tally = Tally(table, self.rows)
         self._codes: dict[int, Ints] = {}
         self._search = StumpSearch(table, directions, target.n_outputs)
         self._learning_rate = learning_rate
@@ -173,35 +164,29 @@ class AdaBoost:
 
         def visit(share: slice) -> Floats:
             histogram = np.zeros_like(self._histogram) if share.start else self._histogram
-            for start in range(share.start, share.stop, self._block_rows):
-                block = rows[start : min(start + self._block_rows, share.stop)]
-                changes = self._scale_rows(block, ratios, counted)
-                for span, all_slots in self._bands:
-                    slots, size = all_slots.take(block, axis=0), span.stop - span.start
-                    for output, label, run, change in changes:
-                        by_cell = change.repeat(slots.shape[1])
-                        histogram[output, label, span] += np.bincount(
-                            slots[run].ravel(), by_cell, size
-                        )
+            for start in range(share.start, share.stop, _BLOCK_ROWS):
+                block = rows[start : min(start + _BLOCK_ROWS, share.stop)]
+                self._tally.add(block, self._scale_rows(block, ratios, counted, histogram))
             return histogram
 
-        # Each further share needs a histogram of its own, which must be worth filling.
         cells = len(rows) * len(self._table.columns) * len(ratios)
-        shares = parallel.shares(len(rows), cells, most=cells // self._histogram.size)
+        shares = parallel.shares(len(rows), cells, most=len(rows) // self._tally.least_rows)
         for part in parallel.each(visit, shares, cells)[1:]:
             self._histogram += part
 
     def _scale_rows(
-        self, rows: Ints, ratios: list[list[float]], counted: float
-    ) -> list[tuple[int, int, slice, Floats]]:
-        """Reweigh `rows`; give the output, label, run of rows and change of weight to enter."""
+        self, rows: Ints, ratios: list[list[float]], counted: float, histogram: Floats
+    ) -> list[Entry]:
+        """Reweigh `rows`, and give the changes of weight that `histogram` must take in."""
         changes = []
         for output, (a, b) in enumerate(rows.searchsorted(self._positives).tolist()):
             weights = self._weights[output].take(rows)
             for label, run in ((0, slice(0, a)), (1, slice(a, b)), (0, slice(b, len(rows)))):
                 if run.start < run.stop:
                     ratio = ratios[output][label]
-                    changes.append((output, label, run, weights[run] * (ratio - counted)))
+                    changes.append(
+                        (histogram[output, label], run, weights[run] * (ratio - counted))
+                    )
                     weights[run] *= ratio
             self._weights[output][rows] = weights
         return changes

@@ -1,5 +1,6 @@
 """Turns each feature into small whole numbers, once, before boosting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,14 +47,19 @@ class BinnedTable:
     def offsets(self) -> Ints:
         return np.cumsum([0, *(len(column.mass) for column in self.columns)])
 
-    def slots(self, rows: Ints) -> Ints:
-        """The slots of `rows`, with the shape (rows, features)."""
-        kind = np.min_scalar_type(self.offsets[-1])
-        slots = np.empty((len(rows), len(self.columns)), kind)
+    def slots(self, rows: Ints, features: Sequence[int] = ()) -> Ints:
+        """The slots of `rows`, with the shape (rows, features).
+
+        If only some `features` are asked for, slots count from the first of those.
+        """
+        features = list(features or range(len(self.columns)))
+        kind = np.min_scalar_type(self.offsets[features[-1] + 1] - self.offsets[features[0]])
+        starts = (self.offsets[features] - self.offsets[features[0]]).astype(kind)
+        slots = np.empty((len(rows), len(features)), kind)
 
         def fill(block: slice) -> None:
-            codes = np.array([column.codes.take(rows[block]) for column in self.columns], kind)
-            np.add(codes.T, self.offsets[:-1].astype(kind), out=slots[block])
+            codes = np.array([self.columns[f].codes.take(rows[block]) for f in features], kind)
+            np.add(codes.T, starts, out=slots[block])
 
         parallel.each(fill, parallel.blocks(len(rows), _BLOCK_ROWS // 2), slots.size)
         return slots

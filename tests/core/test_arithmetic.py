@@ -12,6 +12,7 @@ from core.dataset import Column, Dataset
 from core.locator import Locator
 from core.losses import Target
 from core.recipe import Recipe
+from core.tally import Tally
 from core.training import train
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
@@ -89,9 +90,27 @@ def test_patched_weights_stay_true_over_many_rounds(classes):
         )
 
 
+@pytest.mark.parametrize("n_rows", [5_000, 420_000])
+def test_a_tally_counts_what_each_feature_would_alone(n_rows):
+    rng = np.random.default_rng(0)
+    distinct = rng.permutation([2, 2, 3, 5, 9, 40, 256, 256, 256, 256, 3_000, 4_000])
+    columns = [Column(f"x{i}", rng.integers(0, n, n_rows) * 1.0) for i, n in enumerate(distinct)]
+    columns[0].values[::7] = np.nan
+    table = bin_table(Dataset(columns, "y", np.zeros(n_rows), None), 0, 0, 1)
+    order, rows = rng.permutation(n_rows), np.flatnonzero(rng.random(n_rows) < 0.4)
+    runs = slice(0, 700), slice(700, len(rows))
+    entries = [(np.zeros(table.offsets[-1]), run, rng.random(len(rows))[run]) for run in runs]
+    Tally(table, order).add(rows, entries)
+    for histogram, run, weights in entries:
+        alone = [
+            np.bincount(c.codes[order[rows[run]]], weights, len(c.mass)) for c in table.columns
+        ]
+        np.testing.assert_allclose(histogram, np.concatenate(alone), rtol=1e-12)
+
+
 @pytest.mark.parametrize("algorithm", ["adaboost", "logitboost"])
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch, algorithm):
-    data, found = dataset(120_000, 12, 2), []
+    data, found = dataset(400_000, 6, 2), []
     for threads in (1, 3):
         monkeypatch.setattr(parallel, "_cores", lambda threads=threads: threads)
         found.append(train(data, Recipe(algorithm=algorithm, n_estimators=6)).model.stumps)

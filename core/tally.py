@@ -1,0 +1,105 @@
+"""Adds the weights of rows into histograms over all slots: the inner loop of AdaBoost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core import parallel
+from core.binning import BinnedTable
+from core.dataset import Floats, Ints
+
+# A histogram over all slots, a run of the rows in hand, and the weight to add for each of those.
+Entry = tuple[Floats, slice, Floats]
+
+_BAND_FEATURES = 64
+_BAND_CELLS = 196_608
+_PACK_FROM_ROWS = 150_000
+# Two features of 256 bins, whose joint histogram still fits a core's own cache.
+_PACK_BINS = 257**2
+_ROWS_PER_JOINT_BIN = 6
+
+
+@dataclass(frozen=True)
+class _Band:
+    """Features side by side, (rows, features), so that one call counts them all."""
+
+    span: slice
+    slots: Ints
+
+    def add(self, rows: Ints, entries: list[Entry]) -> None:
+        size, width = self.span.stop - self.span.start, self.slots.shape[1]
+        for block in parallel.blocks(len(rows), max(_BAND_CELLS, 4 * size) // width):
+            slots = self.slots.take(rows[block], axis=0)
+            for histogram, run, weights in entries:
+                start, stop = max(run.start, block.start), min(run.stop, block.stop)
+                if start < stop:
+                    cells = slots[start - block.start : stop - block.start].ravel()
+                    by_cell = weights[start - run.start : stop - run.start].repeat(width)
+                    histogram[self.span] += np.bincount(cells, by_cell, size)
+
+
+@dataclass(frozen=True)
+class _Pack:
+    """Features as the digits of one number, counted once for all of them."""
+
+    spans: list[slice]
+    size: int
+    codes: Ints
+
+    def add(self, rows: Ints, entries: list[Entry]) -> None:
+        codes = self.codes.take(rows).astype(np.intp)
+        for histogram, run, weights in entries:
+            joint = np.zeros(self.size)
+            np.add.at(joint, codes[run], weights)
+            for span in self.spans:
+                joint = joint.reshape(span.stop - span.start, -1)
+                histogram[span] += np.add.reduce(joint, 1)
+                joint = np.add.reduce(joint, 0)
+
+
+class Tally:
+    """The bins of `rows`, laid out for counting. Later, rows are positions among those.
+
+    Features are packed where the rows far outnumber their joint bins. The rest go in bands,
+    narrow enough for their part of the histogram to stay in the cache.
+    """
+
+    def __init__(self, table: BinnedTable, rows: Ints) -> None:
+        groups = _packable(np.diff(table.offsets), len(rows))
+        packs = parallel.each(lambda g: _pack(table, g, rows), groups, len(rows) * len(groups))
+        loose = sorted(set(range(len(table.columns))).difference(*groups))
+        self._parts: list[_Band | _Pack] = [*packs]
+        for band in parallel.blocks(len(loose), _BAND_FEATURES):
+            first, last = loose[band][0], loose[band][-1]
+            slots = table.slots(rows, loose[band])
+            self._parts.append(_Band(slice(*table.offsets[[first, last + 1]].tolist()), slots))
+        # With fewer rows than this, a thread's own histograms cost more than it saves.
+        self.least_rows = 2 * max([int(np.diff(table.offsets).mean()), *(p.size for p in packs)])
+
+    def add(self, rows: Ints, entries: list[Entry]) -> None:
+        for part in self._parts:
+            part.add(rows, entries)
+
+
+def _packable(sizes: Ints, n_rows: int) -> list[list[int]]:
+    """Groups of features to pack, from their numbers of bins."""
+    limit = min(_PACK_BINS, n_rows // _ROWS_PER_JOINT_BIN) if n_rows >= _PACK_FROM_ROWS else 0
+    groups: list[list[int]] = []
+    joint = limit + 1
+    for feature in np.argsort(sizes, kind="stable").tolist():
+        joint *= int(sizes[feature])
+        if joint > limit:
+            groups.append([])
+            joint = int(sizes[feature])
+        groups[-1].append(feature)
+    return [group for group in groups if len(group) > 1]
+
+
+def _pack(table: BinnedTable, features: list[int], rows: Ints) -> _Pack:
+    spans = [slice(*table.offsets[feature : feature + 2].tolist()) for feature in features]
+    codes, size = np.zeros(len(table.columns[0].codes), np.uint32), 1
+    for feature, span in zip(features, spans, strict=True):
+        codes *= span.stop - span.start
+        codes += table.columns[feature].codes
+        size *= span.stop - span.start
+    return _Pack(spans, size, codes.astype(np.min_scalar_type(codes.max())).take(rows))
