@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core import parallel
-from core.binning import BinnedTable
+from core.binning import BinnedColumn, BinnedTable
 from core.dataset import Floats, Ints
 
 # A histogram over all slots, a run of the rows in hand, and the weight to add for each of those.
@@ -15,7 +15,7 @@ _BAND_FEATURES = 64
 _BAND_CELLS = 196_608
 _PACK_FROM_ROWS = 150_000
 # Two features of 256 bins, whose joint histogram still fits a core's own cache.
-_PACK_BINS = 257**2
+_PACK_BINS = 256**2
 _ROWS_PER_JOINT_BIN = 6
 
 
@@ -49,7 +49,7 @@ class _Pack:
     def add(self, rows: Ints, entries: list[Entry]) -> None:
         codes = self.codes.take(rows).astype(np.intp)
         for histogram, run, weights in entries:
-            joint = np.zeros(self.size)
+            joint: Floats = np.zeros(self.size)
             np.add.at(joint, codes[run], weights)
             for span in self.spans:
                 joint = joint.reshape(span.stop - span.start, -1)
@@ -65,7 +65,7 @@ class Tally:
     """
 
     def __init__(self, table: BinnedTable, rows: Ints) -> None:
-        groups = _packable(np.diff(table.offsets), len(rows))
+        groups = _packable([_bins(column) for column in table.columns], len(rows))
         packs = parallel.each(lambda g: _pack(table, g, rows), groups, len(rows) * len(groups))
         loose = sorted(set(range(len(table.columns))).difference(*groups))
         self._parts: list[_Band | _Pack] = [*packs]
@@ -81,25 +81,30 @@ class Tally:
             part.add(rows, entries)
 
 
-def _packable(sizes: Ints, n_rows: int) -> list[list[int]]:
+def _packable(sizes: list[int], n_rows: int) -> list[list[int]]:
     """Groups of features to pack, from their numbers of bins."""
     limit = min(_PACK_BINS, n_rows // _ROWS_PER_JOINT_BIN) if n_rows >= _PACK_FROM_ROWS else 0
     groups: list[list[int]] = []
     joint = limit + 1
     for feature in np.argsort(sizes, kind="stable").tolist():
-        joint *= int(sizes[feature])
+        joint *= sizes[feature]
         if joint > limit:
             groups.append([])
-            joint = int(sizes[feature])
+            joint = sizes[feature]
         groups[-1].append(feature)
     return [group for group in groups if len(group) > 1]
 
 
 def _pack(table: BinnedTable, features: list[int], rows: Ints) -> _Pack:
-    spans = [slice(*table.offsets[feature : feature + 2].tolist()) for feature in features]
-    codes, size = np.zeros(len(table.columns[0].codes), np.uint32), 1
-    for feature, span in zip(features, spans, strict=True):
-        codes *= span.stop - span.start
-        codes += table.columns[feature].codes
-        size *= span.stop - span.start
-    return _Pack(spans, size, codes.astype(np.min_scalar_type(codes.max())).take(rows))
+    codes, spans, size = np.zeros(len(table.columns[0].codes), np.uint32), list[slice](), 1
+    for feature in features:
+        column, start = table.columns[feature], int(table.offsets[feature])
+        codes *= _bins(column)
+        codes += column.codes
+        spans.append(slice(start, start + _bins(column)))
+        size *= _bins(column)
+    return _Pack(spans, size, codes.astype(np.uint16).take(rows))
+
+
+def _bins(column: BinnedColumn) -> int:
+    return len(column.mass) - (not column.has_missing)

@@ -1,5 +1,6 @@
 """Child processes that cannot outlive their parent."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -33,6 +34,8 @@ def when_orphaned(action: Callable[[], None]) -> None:
 
 
 def release_memory() -> None:
-    """Hand back what Arrow's allocator would otherwise hoard after a large table."""
+    """Hand back what the allocators of Arrow and glibc would hoard after a large table."""
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

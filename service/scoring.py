@@ -9,7 +9,7 @@ from service.context import Context
 from service.options import PredictOptions
 from service.registry import Compiled
 from service.settings import Settings
-from service.spool import Spool, spooled
+from service.spool import Body, spooled
 from service.tables import tensors
 from service.tables.encoder import Encoded
 from service.tables.predictions import Predictions
@@ -25,7 +25,7 @@ class TooHeavyError(Exception):
 
 @dataclass(slots=True)
 class Answer:
-    body: bytes | Spool
+    body: Body
     model_id: str
     rows: int
     warnings: list[str]
@@ -64,7 +64,7 @@ def infer(
 ) -> tuple[Answer, int]:
     """An Open Inference Protocol answer, and how many of its bytes are JSON."""
     compiled, settings = context.registry.get(ref), context.settings
-    data = unzip(payload.read(), settings)
+    data = unzip(payload.body, settings)[:]
     request, table = tensors.read_request(data, json_length, compiled.model, settings)
     given = request.parameters or tensors.RequestParameters()
     options = PredictOptions(model=ref, threshold=given.threshold, strict=given.strict)

@@ -70,7 +70,7 @@ def accept(context: Context, payload: Payload) -> Instant | Accepted:
     size = len(upload.file) * (_UNPACKING if is_packed(upload.file) else 1)
     if options.wait and size <= _INSTANT_BYTES and rounds <= _INSTANT_ROUNDS:
         trivial = upload.json is not None and 0 < size * rounds <= _TRIVIAL_WORK
-        return Instant(upload.file, options, trivial)
+        return Instant(upload.file[:], options, trivial)
     request = options.model_dump_json(exclude_unset=True)
     job = context.jobs.add(uuid.uuid4().hex, request, upload.file, context.queue.enqueue)
     return Accepted(job, options.wait)
@@ -85,9 +85,9 @@ def train_now(context: Context, request: Instant) -> Created:
 
 def import_model(context: Context, payload: Payload) -> tuple[Created, bool]:
     """Store a caller's document, and say whether it was new."""
-    document = unzip(payload.read(), context.settings)
+    document = unzip(payload.body, context.settings)
     context.settings.check("max_model_bytes", len(document), "bytes in the model document")
-    model = read_document(document)
+    model = read_document(document[:])
     check_limits(model, context.settings)
     stored, new = context.models.add(model)
     return Created(stored.id, describe_stored(stored)), new

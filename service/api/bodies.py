@@ -1,6 +1,6 @@
 """Bodies in and out: in memory if small, and otherwise through a spool."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from core.errors import InvalidInputError
 from service.settings import Settings
-from service.spool import SMALL_BYTES, Spool
+from service.spool import Body, Collector, Spool, blocks
 from service.tables.reader import Payload
 
 
@@ -19,32 +19,29 @@ async def receive_payload(request: Request, limit: str = "max_body_bytes") -> Pa
     settings: Settings = scope["stumpboost"].settings
     headers: dict[bytes, bytes] = scope["header_map"]
     settings.check(limit, int(headers.get(b"content-length", 0)), "bytes in the body")
-    chunks: list[bytes] = []
-    spool: Spool | None = None
-    size, more = 0, True
+    received, more = Collector(), True
     while more:
         message = await request.receive()
         if message["type"] != "http.request":
             raise InvalidInputError("The connection closed before the body ended.")
-        chunks.append(message.get("body", b""))
-        size, more = size + len(chunks[-1]), message.get("more_body", False)
-        settings.check(limit, size, "bytes in the body")
-        if size > SMALL_BYTES:
-            spool = Spool() if spool is None else spool
-            spool.write(b"".join(chunks))
-            chunks.clear()
+        piece, more = message.get("body", b""), message.get("more_body", False)
+        settings.check(limit, received.size + len(piece), "bytes in the body")
+        received.add(piece)
     content_type = headers.get(b"content-type", b"").decode("latin-1")
-    return Payload(
-        spool or b"".join(chunks), content_type, scope["query_string"].decode(errors="replace")
-    )
+    return Payload(received.body(), content_type, scope["query_string"].decode(errors="replace"))
 
 
-def respond(body: bytes | Spool, media_type: str, headers: dict[str, str]) -> Response:
+def respond(body: Body, media_type: str, headers: dict[str, str]) -> Response:
     if isinstance(body, bytes):
         return Response(body, 200, headers, media_type)
     return StreamingResponse(
-        body.blocks(), 200, headers | {"Content-Length": str(len(body))}, media_type
+        _sent(body), 200, headers | {"Content-Length": str(len(body))}, media_type
     )
+
+
+def _sent(body: Spool) -> Iterator[bytes]:
+    with closing(body):
+        yield from blocks(body)
 
 
 def body_within(limit: str) -> Any:

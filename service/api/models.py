@@ -111,7 +111,7 @@ async def set_alias(
     state: StateDep, name: NamePart, alias: AliasPart, payload: PayloadDep
 ) -> Alias:
     """Promote or roll back. Every replica follows within a second."""
-    given = load_json(payload.read(), state.settings)[0] if payload.is_light() else None
+    given = load_json(payload.body[:], state.settings)[0] if payload.is_light() else None
     if not isinstance(given, dict):
         raise InvalidInputError('The body must be like {"version": 3}.')
     version = parse_options(AliasOptions, given).version

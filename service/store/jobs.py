@@ -3,7 +3,6 @@
 Every write by a worker names its attempt, so a worker that was given up on can change nothing.
 """
 
-import io
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ from pydantic import BaseModel, Field
 from core.ensemble import Model
 from core.errors import BusyError, ConflictError, NotFoundError, StumpboostError, quoted
 from service.settings import Settings
+from service.spool import Body, collect
 from service.store import models
 from service.store.database import Database
 from service.store.schema import jobs, uploads
@@ -47,7 +47,7 @@ class JobStore:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings, self._now = database, settings, database.now
 
-    def add(self, job_id: str, request: str, body: bytes, enqueue: Enqueue) -> Job:
+    def add(self, job_id: str, request: str, body: Body, enqueue: Enqueue) -> Job:
         """Store the upload in chunks, so that other writers get their turn; then the job."""
         with self._database.transaction() as connection:
             self._check_room(connection)
@@ -56,7 +56,7 @@ class JobStore:
                 chunk = {
                     "job_id": job_id,
                     "part": part,
-                    "data": memoryview(body)[start : start + _CHUNK_BYTES],
+                    "data": body[start : start + _CHUNK_BYTES],
                 }
                 with self._database.transaction() as connection:
                     connection.execute(uploads.insert().values(created_at=self._now), chunk)
@@ -108,20 +108,16 @@ class JobStore:
             job_id, attempt, status="running", progress=progress, heartbeat=self._now
         )
 
-    def load(self, job_id: str) -> tuple[str | None, bytes]:
+    def load(self, job_id: str) -> tuple[str | None, Body]:
         """The request and the upload. There is no request once the job has ended."""
-        body, mine = io.BytesIO(), uploads.c.job_id == job_id
+        parts = sa.select(uploads.c.part).filter_by(job_id=job_id).order_by("part")
+        chunk = sa.select(uploads.c.data).filter_by(job_id=job_id)
         with self._database.transaction() as connection:
-            for part in connection.scalars(
-                sa.select(uploads.c.part).where(mine).order_by("part")
-            ).all():
-                body.write(
-                    connection.scalar(sa.select(uploads.c.data).where(mine).filter_by(part=part))
-                    or b""
-                )
-            return connection.scalar(
-                sa.select(jobs.c.request).filter_by(id=job_id)
-            ), body.getvalue()
+            body = collect(
+                connection.scalar(chunk.filter_by(part=part)) or b""
+                for part in connection.scalars(parts).all()
+            )
+            return connection.scalar(sa.select(jobs.c.request).filter_by(id=job_id)), body
 
     def succeed(
         self, job_id: str, attempt: int, model: Model, answer: Callable[[Model], str]

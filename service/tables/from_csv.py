@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from core.errors import InvalidInputError, quoted
+from service.spool import SMALL_BYTES, Body, Stream, blocks, collect
 from service.tables.arrow_table import ArrowTable
 from service.tables.layout import HEAD_ROWS, find_header, trim
 from service.tables.numbers import decimal_mark, read_number
@@ -42,9 +43,9 @@ class _Head:
     fit: tuple[int, float, int]
 
 
-def read_csv(data: bytes, wanted: Wanted) -> ArrowTable:
+def read_csv(data: Body, wanted: Wanted) -> ArrowTable:
     data, encoding = _as_utf8(data, wanted)
-    lines = [line[0] for line in islice(_LINE.finditer(data, 0, _HEAD_BYTES), HEAD_ROWS)]
+    lines = [line[0] for line in islice(_LINE.finditer(data[:_HEAD_BYTES]), HEAD_ROWS)]
     present = [s for s in _SEPARATORS if any(s.encode() in line for line in lines)] or ","
     head = max((_split_head(lines, s, wanted) for s in present), key=lambda head: head.fit)
     width, separator = len(head.header), head.separator
@@ -58,13 +59,13 @@ def read_csv(data: bytes, wanted: Wanted) -> ArrowTable:
     decimal = wanted.options.decimal or (
         "." if separator == "," else decimal_mark(sample) or (None if separator == ";" else ".")
     )
-    body = pa.py_buffer(data)[head.start :]
-    has_quotes = data.find(b'"', head.start) >= 0
-    if has_quotes and f'{separator} "'.encode() in data:
-        body = pa.py_buffer(_respace(data[head.start :], separator))
+    body, start = data, head.start
+    has_quotes = any(b'"' in block for block in blocks(data, start))
+    if has_quotes and any(f'{separator} "'.encode() in block for block in blocks(data, start, 2)):
+        body, start = _respace(data[start:], separator), 0
     for numeric in (_fractional_columns(head, decimal, wanted), set()):
         try:
-            columns = _parse(body, head, numeric, decimal, has_quotes)
+            columns = _parse(body, start, head, numeric, decimal, has_quotes)
             break
         except pa.ArrowInvalid as error:
             if not numeric:
@@ -86,14 +87,15 @@ def read_csv(data: bytes, wanted: Wanted) -> ArrowTable:
     return trim(table, head.rows_above)
 
 
-def _as_utf8(data: bytes, wanted: Wanted) -> tuple[bytes, str]:
+def _as_utf8(data: Body, wanted: Wanted) -> tuple[Body, str]:
     # A few rows are too little to guess from, so scoring prefers what training was read as.
     legacy = [wanted.encoding] if wanted.encoding in _LEGACY else _LEGACY
-    ascii_only = data.isascii()
+    ascii_only = all(block.isascii() for block in blocks(data))
+    sample = data[:4096] if ascii_only else data[:]
     encoding = wanted.options.encoding or str(
         chardet.detect(
-            data,
-            max_bytes=4096 if ascii_only else len(data),
+            sample,
+            max_bytes=len(sample),
             include_encodings=_UNICODE + legacy,
             compat_names=False,
             prefer_superset=False,
@@ -104,7 +106,10 @@ def _as_utf8(data: bytes, wanted: Wanted) -> tuple[bytes, str]:
     if ascii_only and encoding == "ascii":
         return data, encoding
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
+        with io.TextIOWrapper(Stream(data), encoding, newline="") as text:
+            first = text.read(1).removeprefix("\ufeff")
+            pieces = chain([first], iter(lambda: text.read(SMALL_BYTES), ""))
+            return collect(map(str.encode, pieces)), codecs.lookup(encoding).name
     except (LookupError, ValueError):
         raise InvalidInputError(
             f"The file cannot be read as {quoted(encoding)}; set encoding to the right one."
@@ -132,10 +137,14 @@ def _split_head(lines: list[bytes], separator: str, wanted: Wanted) -> _Head:
     )
 
 
-def _count_rows(data: bytes, separator: str, width: int) -> int:
+def _count_rows(data: Body, separator: str, width: int) -> int:
     """At most so many. Quoted cells can add line ends or separators, but seldom much of both."""
-    lines = max(data.count(b"\n"), data.count(b"\r")) - HEAD_ROWS
-    return min(lines, data.count(separator.encode()) // (width - 1)) if width > 1 else lines
+    feeds, returns, separators = (
+        sum(block.count(mark.encode()) for block in blocks(data))
+        for mark in ("\n", "\r", separator)
+    )
+    lines = max(feeds, returns) - HEAD_ROWS
+    return min(lines, separators // (width - 1)) if width > 1 else lines
 
 
 def _respace(body: bytes, separator: str) -> bytes:
@@ -162,14 +171,14 @@ def _fractional_columns(head: _Head, decimal: str | None, wanted: Wanted) -> set
 
 
 def _parse(
-    body: Any, head: _Head, numeric: set[int], decimal: str | None, has_quotes: bool
+    body: Body, start: int, head: _Head, numeric: set[int], decimal: str | None, has_quotes: bool
 ) -> list[Any]:
     width = len(head.header)
     types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(width)}
-    if not len(body):
+    if len(body) <= start:
         return [pa.chunked_array([], kind) for kind in types.values()]
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(body),
+        Stream(body, start),
         pyarrow.csv.ReadOptions(column_names=list(types), block_size=max(2 << 20, width << 12)),
         pyarrow.csv.ParseOptions(
             delimiter=head.separator,
@@ -185,10 +194,10 @@ def _parse(
     return list(table.columns)
 
 
-def _locate_fault(data: bytes, head: _Head) -> InvalidInputError | None:
+def _locate_fault(data: Body, head: _Head) -> InvalidInputError | None:
     """Go through the file again, slowly, for the line number that Arrow does not give."""
     above = len(data[: head.start].splitlines())
-    lines = io.TextIOWrapper(io.BytesIO(data[head.start :]), "utf-8", newline="")
+    lines = io.TextIOWrapper(Stream(data, head.start), "utf-8", newline="")
     # An unclosed quote takes in this extra row.
     reader, line = _reader(chain(lines, ["\0"]), head.separator), 0
     for row in reader:

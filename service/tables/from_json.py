@@ -32,7 +32,6 @@ class JsonBody:
 
 def parse_json(data: bytes, settings: Settings, lines: bool) -> JsonBody:
     """An object with `rows`, an array of rows, or a row on each line, which `lines` expects."""
-    settings.check("max_json_bytes", len(data), "bytes of JSON")
     value, finite = load_json(data, settings)
     if isinstance(value, dict) and not (lines and "rows" not in value):
         body = JsonBody(value.pop("rows", None), value.pop("columns", None), value, finite)

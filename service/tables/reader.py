@@ -1,7 +1,6 @@
 """The one way in for a table: a request's bytes to its options and its named columns."""
 
 import gzip
-import io
 import re
 import zlib
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from urllib.parse import parse_qsl
 from core.errors import InvalidInputError
 from service.options import Options, gather, given_twice, parse_options
 from service.settings import Settings
-from service.spool import Spool
+from service.spool import SMALL_BYTES, Body, Collector, Stream, blocks
 from service.tables.from_json import JsonBody, json_table, parse_json
 from service.tables.table import Table, Wanted
 
@@ -26,12 +25,9 @@ _MAX_FIELDS = 50_000
 class Payload:
     """What a request carried."""
 
-    body: bytes | Spool
+    body: Body
     content_type: str = ""
     query: str = ""
-
-    def read(self) -> bytes:
-        return self.body if isinstance(self.body, bytes) else self.body.read()
 
     def is_light(self) -> bool:
         """Whether it is small, and will stay so: compressed formats can unpack to any size."""
@@ -50,7 +46,7 @@ class Payload:
 class Upload:
     """The file that holds a table; parsed already if it is JSON, which may hold options too."""
 
-    file: bytes
+    file: Body
     json: JsonBody | None
 
     def table(self, wanted: Wanted) -> Table:
@@ -58,17 +54,20 @@ class Upload:
         data, self.file = self.file, b""
         if self.json:
             return json_table(self.json, wanted)
-        if data.startswith(b"PK\x03\x04"):
-            from service.tables.from_xlsx import read_xlsx as read
-        elif data.startswith(b"PAR1"):
-            from service.tables.from_columnar import read_parquet as read
-        elif data.startswith(_PACKED):
-            from service.tables.from_columnar import read_arrow as read
-        elif data.startswith(b"\xd0\xcf\x11\xe0"):
+        magic = data[:8]
+        if magic.startswith(b"\xd0\xcf\x11\xe0"):
             raise InvalidInputError("This is an old or a protected Excel file; save it as xlsx.")
+        if not is_packed(magic):
+            from service.tables.from_csv import read_csv
+
+            return read_csv(data, wanted)
+        if magic.startswith(b"PK"):
+            from service.tables.from_xlsx import read_xlsx as read
+        elif magic.startswith(b"PAR1"):
+            from service.tables.from_columnar import read_parquet as read
         else:
-            from service.tables.from_csv import read_csv as read
-        return read(data, wanted)
+            from service.tables.from_columnar import read_arrow as read
+        return read(data[:], wanted)
 
 
 def open_request(
@@ -77,7 +76,7 @@ def open_request(
     """The request's table, not yet read, and its options, wherever they were given."""
     fields = parse_qsl(payload.query) if payload.query else []
     in_form = payload.content_type.startswith("multipart/")
-    data = _read_form(payload, fields) if in_form else payload.read()
+    data = _read_form(payload, fields) if in_form else payload.body
     given = gather(fields, schema) if fields else {}
     # With options given elsewhere, a lone object without "rows" can only be a row.
     lines = in_form or bool(given) or payload.content_type.endswith(("ndjson", "jsonl"))
@@ -91,30 +90,33 @@ def open_request(
     return upload, parse_options(schema, given)
 
 
-def open_file(data: bytes, settings: Settings, lines: bool = True) -> Upload:
+def open_file(data: Body, settings: Settings, lines: bool = True) -> Upload:
     """The format is told from the bytes, since curl's default Content-Type says nothing."""
     if not data:
         raise InvalidInputError("The request has no table: send JSON rows, or a file.")
-    return Upload(data, parse_json(data, settings, lines) if _JSON.match(data) else None)
+    if not _JSON.match(data[:SMALL_BYTES]):
+        return Upload(data, None)
+    settings.check("max_json_bytes", len(data), "bytes of JSON")
+    return Upload(data, parse_json(data[:], settings, lines))
 
 
-def is_packed(data: bytes) -> bool:
-    return data.startswith(_PACKED)
+def is_packed(data: Body) -> bool:
+    return data[:8].startswith(_PACKED)
 
 
-def unzip(data: bytes, settings: Settings) -> bytes:
+def unzip(data: Body, settings: Settings) -> Body:
     """`data` itself, unless it is gzip."""
-    if not data.startswith(b"\x1f\x8b"):
+    if data[:2] != b"\x1f\x8b":
         return data
-    unpacked = io.BytesIO()
+    unpacked = Collector()
     try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while block := stream.read(1 << 22):
-                unpacked.write(block)
-                settings.check("max_body_bytes", unpacked.tell(), "bytes after decompression")
+        with gzip.open(Stream(data)) as file:
+            while block := file.read(SMALL_BYTES):
+                unpacked.add(block)
+                settings.check("max_body_bytes", unpacked.size, "bytes after decompression")
     except (OSError, EOFError, zlib.error):
         raise InvalidInputError("The gzip data is damaged or cut short.") from None
-    return unpacked.getvalue()
+    return unpacked.body()
 
 
 def _read_form(payload: Payload, fields: list[tuple[str, str]]) -> bytes:
@@ -144,7 +146,7 @@ def _read_form(payload: Payload, fields: list[tuple[str, str]]) -> bytes:
             boundary=parse_options_header(payload.content_type)[1].get(b"boundary"),
             config={"MAX_MEMORY_FILE_SIZE": float("inf")},
         )
-        for block in [payload.body] if isinstance(payload.body, bytes) else payload.body.blocks():
+        for block in blocks(payload.body):
             parser.write(block)
     except ValueError:
         complete.clear()

@@ -93,7 +93,7 @@ def test_patched_weights_stay_true_over_many_rounds(classes):
 @pytest.mark.parametrize("n_rows", [5_000, 420_000])
 def test_a_tally_counts_what_each_feature_would_alone(n_rows):
     rng = np.random.default_rng(0)
-    distinct = rng.permutation([2, 2, 3, 5, 9, 40, 256, 256, 256, 256, 3_000, 4_000])
+    distinct = rng.permutation([1, 2, 2, 3, 5, 9, 40, 256, 256, 256, 256, 3_000, 4_000])
     columns = [Column(f"x{i}", rng.integers(0, n, n_rows) * 1.0) for i, n in enumerate(distinct)]
     columns[0].values[::7] = np.nan
     table = bin_table(Dataset(columns, "y", np.zeros(n_rows), None), 0, 0, 1)
