@@ -79,7 +79,7 @@ def serving(folder):
 def read_and_type(file):
     options, settings = TrainOptions(target="y"), Settings()
     table = open_file(file, settings).table(wanted_for_training(options, settings))
-    prepare(table, options, settings)
+    prepare(table, options, settings, [])
 
 
 def in_process(file):

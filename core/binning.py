@@ -1,7 +1,7 @@
 """Turns each feature into small whole numbers, once, before boosting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,8 +17,8 @@ _BLOCK_ROWS = 32_768
 class BinnedColumn:
     """A feature's rows as bin numbers. The last bin, which may be empty, holds missing values.
 
-    Ordered features have `edges`, closed on the right. Categorical ones have `bin_of_category`,
-    in which the rare categories, if any, share bin 0.
+    Ordered features have `edges`, closed on the right, and their `column` keeps no values.
+    Categorical ones have `bin_of_category`, in which the rare categories, if any, share bin 0.
     """
 
     column: Column
@@ -109,6 +109,7 @@ def _bin_numbers(column: Column, weights: Floats | None, max_bins: int) -> Binne
     missing = len(values) - present if weights is None else weights[order][present:].sum()
     mass = np.append(np.add.reduceat(mass, np.append(0, kept + 1)), missing)
     extent = float(ascending[0]), float(ascending[-1])
+    column = replace(column, values=np.empty(0))
     return BinnedColumn(column, codes, mass, edges, np.empty(0, np.intp), extent)
 
 

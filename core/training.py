@@ -1,7 +1,7 @@
 """The one training entry point: a dataset and a recipe in, a model document out."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -42,6 +42,7 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
     target = _target(data, recipe)
     kind = AdaBoostLearner if algorithm == "adaboost" else LogitBoostLearner
     table = bin_table(data, recipe.max_bins, *kind.category_pooling(recipe, len(target.values)))
+    data = replace(data, columns=[binned.column for binned in table.columns])
     learner = kind(table, target, directions, recipe)
     warnings = [
         f"{quoted(name)} alone gives the target away; "

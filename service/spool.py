@@ -108,18 +108,19 @@ def blocks(body: Body, start: int = 0, overlap: int = 0) -> Iterator[bytes]:
 
 
 class Stream(io.BufferedIOBase):
-    """A body as a file, from `start` on. Each has a position of its own."""
+    """A body as a file, from `start` to `stop`. Each has a position of its own."""
 
     name = "body"
 
-    def __init__(self, body: Body, start: int = 0) -> None:
+    def __init__(self, body: Body, start: int = 0, stop: int | None = None) -> None:
         self._body, self._position = body, start
+        self._stop = len(body) if stop is None else stop
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int | None = -1, /) -> bytes:
-        stop = None if size is None or size < 0 else self._position + size
+        stop = self._stop if size is None or size < 0 else min(self._stop, self._position + size)
         piece = self._body[self._position : stop]
         self._position += len(piece)
         return piece

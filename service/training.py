@@ -13,7 +13,7 @@ from service.documents import check_limits, read_document
 from service.options import TrainOptions
 from service.settings import Settings
 from service.store.jobs import Job
-from service.tables.dataset import prepare, wanted_for_training
+from service.tables.dataset import as_spelt, prepare, wanted_for_training
 from service.tables.reader import Payload, Upload, is_packed, open_file, open_request, unzip
 
 # Up to these sizes a waiting request is trained on the spot: a job would cost more than the work.
@@ -100,12 +100,12 @@ def fit(upload: Upload, options: TrainOptions, settings: Settings, progress: Pro
         settings.check(
             "max_trace_cells", table.n_rows * rounds, f"rows times {rounds:,} rounds to trace"
         )
-    prepared = prepare(table, options, settings)
     source = Source(
         encoding=table.encoding, decimal=table.decimal if table.decimal == "," else None
     )
-    del table
-    trained = train(prepared.data, prepared.options, progress)
-    warnings = prepared.warnings + trained.model.warnings
+    warnings = list(table.notes)
+    # With no name for the dataset here, the core can free it once it is binned.
+    trained = train(prepare(table, options, settings, warnings), as_spelt(table, options), progress)
+    warnings += trained.model.warnings
     update = {"name": options.name, "source": source, "warnings": warnings}
     return Trained(trained.model.model_copy(update=update), trained.trace)

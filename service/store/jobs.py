@@ -6,6 +6,7 @@ Every write by a worker names its attempt, so a worker that was given up on can 
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -14,7 +15,7 @@ from pydantic import BaseModel, Field
 from core.ensemble import Model
 from core.errors import BusyError, ConflictError, NotFoundError, StumpboostError, quoted
 from service.settings import Settings
-from service.spool import Body, collect
+from service.spool import Body, blocks, collect
 from service.store import models
 from service.store.database import Database
 from service.store.schema import jobs, uploads
@@ -22,7 +23,7 @@ from service.store.schema import jobs, uploads
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Enqueue = Callable[[sa.Connection, str, int], None]
 
-_CHUNK_BYTES = 8 << 20
+_CHUNKS_AT_ONCE = 16
 _ORPHAN_SECONDS = 3600
 _OPEN = jobs.c.status.in_(["queued", "running"])
 _SHOWN = [column for column in jobs.c if column.name not in ("request", "answer")]
@@ -52,14 +53,13 @@ class JobStore:
         with self._database.transaction() as connection:
             self._check_room(connection)
         try:
-            for part, start in enumerate(range(0, len(body), _CHUNK_BYTES)):
-                chunk = {
-                    "job_id": job_id,
-                    "part": part,
-                    "data": body[start : start + _CHUNK_BYTES],
-                }
+            chunks = (
+                {"job_id": job_id, "part": part, "data": data}
+                for part, data in enumerate(blocks(body))
+            )
+            while some := list(islice(chunks, _CHUNKS_AT_ONCE)):
                 with self._database.transaction() as connection:
-                    connection.execute(uploads.insert().values(created_at=self._now), chunk)
+                    connection.execute(uploads.insert().values(created_at=self._now), some)
             with self._database.exclusive() as connection:
                 self._check_room(connection)
                 times = {"created_at": self._now, "heartbeat": self._now}

@@ -12,6 +12,8 @@ from core.errors import InvalidInputError, quoted
 from service.tables.numbers import MISSING
 from service.tables.table import Cells, Coded, Table
 
+_LONG_ROWS = 100_000
+
 
 @dataclass
 class ArrowTable(Table):
@@ -52,8 +54,8 @@ class ArrowTable(Table):
         return self.columns[column]
 
     def release(self, column: int) -> None:
-        size, self.columns[column] = self.columns[column].nbytes, None
-        if size > 1 << 20:
+        self.columns[column] = None
+        if self.n_rows > _LONG_ROWS:
             pa.default_memory_pool().release_unused()
 
     def _plain(self, text: Any) -> Cells | None:

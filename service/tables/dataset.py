@@ -1,7 +1,5 @@
 """From a table and the options of a training request to the dataset that the core learns from."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from core import parallel
@@ -17,15 +15,6 @@ from service.tables.table import Table, Wanted, cell_error, no_rows, tidy
 from service.tables.targets import read_amounts, unlabelled_notes
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """`options` spells the monotone features as the table does."""
-
-    data: Dataset
-    options: TrainOptions
-    warnings: list[str]
-
-
 def wanted_for_training(options: TrainOptions, settings: Settings) -> Wanted:
     roles = [name for name in (options.target, options.weight, options.group) if name]
     text = [*options.categorical, *filter(None, [options.group])]
@@ -34,11 +23,14 @@ def wanted_for_training(options: TrainOptions, settings: Settings) -> Wanted:
     return Wanted(settings, options, [*roles, *options.features, *options.categorical], text)
 
 
-def prepare(table: Table, options: TrainOptions, settings: Settings) -> Prepared:
+def prepare(
+    table: Table, options: TrainOptions, settings: Settings, warnings: list[str]
+) -> Dataset:
+    """Uses up the table's cells, and adds to `warnings`."""
     if not table.n_rows:
         raise no_rows()
     (place,) = table.locate([options.target], "target")
-    name, warnings = tidy(table.names[place]), list(table.notes)
+    name = tidy(table.names[place])
     positions = _feature_positions(table, options, place)
     if options.task == "regression":
         amounts = read_amounts(table, place, options)
@@ -64,14 +56,20 @@ def prepare(table: Table, options: TrainOptions, settings: Settings) -> Prepared
         settings.check("max_cells", len(target) * len(classes), "rows times classes")
     groups = _groups(table, options.group, kept) if options.group else None
     columns = _features(table, positions, None if kept.all() else kept, options, settings, warnings)
+    for place in range(len(table.names)):
+        table.release(place)
+    return Dataset(
+        columns, name, target, classes, None if weights is None else weights[kept], groups
+    )
+
+
+def as_spelt(table: Table, options: TrainOptions) -> TrainOptions:
+    """The options, with the monotone features spelt as the table spells them."""
     spelt = {
         side: [tidy(table.names[i]) for i in table.locate(getattr(options, side))]
         for side in ("increasing", "decreasing")
     }
-    data = Dataset(
-        columns, name, target, classes, None if weights is None else weights[kept], groups
-    )
-    return Prepared(data, options.model_copy(update=spelt), warnings)
+    return options.model_copy(update=spelt)
 
 
 def _feature_positions(table: Table, options: TrainOptions, target: int) -> list[int]:

@@ -5,13 +5,14 @@ import csv
 import io
 import re
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import chardet
 import pyarrow as pa
 import pyarrow.csv
 
+from core import parallel
 from core.errors import InvalidInputError, quoted
 from service.spool import SMALL_BYTES, Body, Stream, blocks, collect
 from service.tables.arrow_table import ArrowTable
@@ -177,9 +178,13 @@ def _parse(
     types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(width)}
     if len(body) <= start:
         return [pa.chunked_array([], kind) for kind in types.values()]
-    table = pyarrow.csv.read_csv(
-        Stream(body, start),
-        pyarrow.csv.ReadOptions(column_names=list(types), block_size=max(2 << 20, width << 12)),
+    size = max(2 << 20, width << 12)
+    # Left to itself, Arrow splits far ahead of what it has converted, which costs time and memory.
+    slabs = [(start, len(body))] if has_quotes else _slabs(body, start, size)
+    options = (
+        pyarrow.csv.ReadOptions(
+            column_names=list(types), block_size=2 * size, use_threads=len(slabs) == 1
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=head.separator,
             newlines_in_values=has_quotes,
@@ -191,7 +196,19 @@ def _parse(
             column_types=types, null_values=[""], decimal_point=decimal or ".", check_utf8=False
         ),
     )
-    return list(table.columns)
+    tables = parallel.each(
+        lambda slab: pyarrow.csv.read_csv(Stream(body, *slab), *options), slabs, len(body)
+    )
+    return list(pa.concat_tables(tables).columns)
+
+
+def _slabs(body: Body, start: int, size: int) -> list[tuple[int, int]]:
+    """Runs of whole lines, of about `size` bytes each."""
+    cuts = [start]
+    for at in range(start + size, len(body) - size // 2, size):
+        if end := re.search(rb"[\r\n]", body[at : at + size // 16]):
+            cuts.append(at + end.end())
+    return list(pairwise([*cuts, len(body)]))
 
 
 def _locate_fault(data: Body, head: _Head) -> InvalidInputError | None:

@@ -115,8 +115,9 @@ def test_an_upload_waits_in_chunks_until_its_job_ends(context):
     body = np.random.default_rng(0).bytes(20_000_000)
     job = add_job(context, body)
     context.jobs.drop_leftovers()
-    assert upload_parts(context) == 3
-    assert context.jobs.load(job.id) == ("{}", body)
+    assert upload_parts(context) == 20
+    request, loaded = context.jobs.load(job.id)
+    assert (request, loaded[:]) == ("{}", body)
     context.jobs.cancel(job.id)
     assert upload_parts(context) == 0
 
