@@ -12,7 +12,7 @@ from benchmarks import peers, synthetic
 from benchmarks.measure import KEY, against_fastest, header, in_turn, resident_mib, row, sampling
 from service.options import TrainOptions
 from service.settings import Settings
-from service.spool import spooled
+from service.spool import collect
 from service.tables.dataset import prepare, wanted_for_training
 from service.tables.reader import open_file
 from tests.client import TEXTBOOK, Client
@@ -27,7 +27,7 @@ def run(scratch):
     large, medium = files[1_000_000, 30], files.pop((1_000_000, 28))
 
     header("Work", "stumpboost", "Peer", "Ratio", "Target")
-    spool = spooled(large.read_bytes())
+    spool = collect([large.read_bytes()])
     seconds = in_turn({"": lambda: read_and_type(spool), "pandas": lambda: pd.read_csv(large)}, 5)
     against_fastest("Reading and typing a CSV of 1,000,000 x 30", seconds, "1x")
     with serving(scratch / "race") as server:

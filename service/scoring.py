@@ -50,13 +50,14 @@ def answer(
     table = upload.table(compiled.encoder.wanted(options, settings, options.keep))
     scored = score(compiled.scorer, read(compiled, table, options, settings, budget), options)
     if media_type == JSON:
-        body = compiled.writer.document(compiled.writer.predictions(scored), scored.warnings)
+        body = spooled(lambda: compiled.writer.pieces(scored))
     else:
         from service.tables.flat_answer import write_arrow, write_csv
 
         explainer = compiled.writer.explainer if options.explain else None
-        body = (write_csv if media_type == CSV else write_arrow)(compiled.model, scored, explainer)
-    return Answer(spooled(body), compiled.model.id, table.n_rows, scored.warnings)
+        write = write_csv if media_type == CSV else write_arrow
+        body = spooled(lambda: write(compiled.model, scored, explainer))
+    return Answer(body, compiled.model.id, table.n_rows, scored.warnings)
 
 
 def infer(
@@ -70,7 +71,7 @@ def infer(
     options = PredictOptions(model=ref, threshold=given.threshold, strict=given.strict)
     scored = score(compiled.scorer, read(compiled, table, options, settings, budget), options)
     body, head = tensors.write_answer(request, ref, compiled.model, scored)
-    return Answer(spooled(body), compiled.model.id, table.n_rows, scored.warnings), head
+    return Answer(spooled(lambda: [body]), compiled.model.id, table.n_rows, scored.warnings), head
 
 
 def read(

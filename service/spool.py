@@ -4,7 +4,7 @@ import io
 import os
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.reduction import DupFd
 from typing import Any
 
@@ -94,12 +94,12 @@ def collect(pieces: Iterable[bytes]) -> Body:
     return collector.body()
 
 
-def spooled(data: bytes) -> Body:
-    """`data`, in a spool if it is large and the disk has room."""
+def spooled(pieces: Callable[[], Iterable[bytes]]) -> Body:
+    """An answer from its `pieces`, which are made again, in memory, if the disk is full."""
     try:
-        return collect([data])
+        return collect(pieces())
     except UnavailableError:
-        return data
+        return b"".join(pieces())
 
 
 def blocks(body: Body, start: int = 0, overlap: int = 0) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
-"""Predictions as a flat table: CSV or Arrow."""
+"""Predictions as a flat table: CSV or Arrow, in pieces."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from core import parallel
 from core.dataset import label_text
 from core.ensemble import Model
 from core.errors import InvalidInputError, quoted
@@ -18,23 +20,31 @@ from service.tables.reasons import Phrasebook
 # What a spreadsheet would run, and the escape itself, so that it can be undone.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r'])"
 _NEGATIVE = r"^-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
+_BLOCK_ROWS = 2_048
 
 
-def write_arrow(model: Model, scored: Predictions, explainer: Explainer | None) -> bytes:
+def write_arrow(model: Model, scored: Predictions, explainer: Explainer | None) -> list[bytes]:
     about = {"model_id": model.id, "warnings": orjson.dumps(scored.warnings)}
     table = pa.table(_columns(model, scored, explainer), metadata=about)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return bytes(sink.getvalue().to_pybytes())
+    return [sink.getvalue().to_pybytes()]
 
 
-def write_csv(model: Model, scored: Predictions, explainer: Explainer | None) -> bytes:
+def write_csv(model: Model, scored: Predictions, explainer: Explainer | None) -> list[bytes]:
     columns = _columns(model, scored, explainer)
     names = _defused(pa.array(list(columns))).to_pylist()
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(pa.table(list(map(_defused, columns.values())), names), sink)
-    return bytes(sink.getvalue().to_pybytes())
+    table = pa.table(list(map(_defused, columns.values())), names)
+
+    def write(rows: slice) -> bytes:
+        sink = io.BytesIO()
+        options = pyarrow.csv.WriteOptions(include_header=not rows.start)
+        pyarrow.csv.write_csv(table[rows], sink, options)
+        return sink.getvalue()
+
+    blocks = parallel.blocks(max(1, len(table)), _BLOCK_ROWS)
+    return parallel.each(write, blocks, len(table) * len(names))
 
 
 def _columns(model: Model, scored: Predictions, explainer: Explainer | None) -> dict[str, Any]:

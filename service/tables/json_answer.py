@@ -1,5 +1,6 @@
 """Predictions as JSON, filled into a template: a dict for each row would cost more than scoring."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field
 
+from core import parallel
 from core.dataset import Label, label_text
 from core.explanation import Explainer, PerScore
 from core.scoring import Scorer
 from service.tables.predictions import Predictions
 from service.tables.reasons import Phrasebook, Texts, number_texts
+
+_BLOCK_CELLS = 40_000
 
 
 class Prediction(BaseModel):
@@ -58,7 +62,16 @@ class JsonWriter:
         return Explainer(self._scorer)
 
     def document(self, predictions: bytes, warnings: list[str]) -> bytes:
-        return b'%b%b],"warnings":%b}' % (self._start, predictions, orjson.dumps(warnings))
+        return self._start + predictions + _ending(warnings)
+
+    def pieces(self, scored: Predictions) -> Iterator[bytes]:
+        """The document, a block of rows at a time: its text is many times the size of `scored`."""
+        count, outputs = scored.scores.shape
+        width = outputs * (8 + (0 if scored.slots is None else len(scored.slots)))
+        yield self._start
+        for rows in parallel.blocks(count, 1 + _BLOCK_CELLS // width):
+            yield b"," * bool(rows.start) + self.predictions(scored.take(rows))
+        yield _ending(scored.warnings)
 
     def predictions(self, scored: Predictions, separator: bytes = b",") -> bytes:
         """An object for each row. None of them holds a line break."""
@@ -114,6 +127,10 @@ class JsonWriter:
     @cached_property
     def _phrasebook(self) -> Phrasebook:
         return Phrasebook(self.explainer, lambda text: orjson.dumps(text)[1:-1])
+
+
+def _ending(warnings: list[str]) -> bytes:
+    return b'],"warnings":%b}' % orjson.dumps(warnings)
 
 
 def _literal(value: Label) -> bytes:

@@ -23,3 +23,14 @@ class Predictions:
     slots: NDArray[np.intp] | None
     kept: dict[str, Any]
     warnings: list[str]
+
+    def take(self, rows: slice) -> "Predictions":
+        return Predictions(
+            self.values[:, rows],
+            self.scores[rows],
+            None if self.labels is None else self.labels[rows],
+            None if self.probabilities is None else self.probabilities[rows],
+            None if self.slots is None else self.slots[:, rows],
+            {name: cells[rows] for name, cells in self.kept.items()},
+            self.warnings,
+        )

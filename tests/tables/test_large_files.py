@@ -1,5 +1,6 @@
 """Files large enough to be spooled to disk and parsed in slabs."""
 
+import csv
 import gzip
 
 import numpy as np
@@ -37,6 +38,15 @@ def test_every_row_is_read_once_and_in_order(client, model, note, saved):
     ]
     threshold = client.document(model)["stumps"][0]["threshold"]
     assert [p["label"] for p in predictions] == (VALUES[:, 0] > threshold).tolist()
+
+
+def test_a_long_csv_answer_has_one_header_and_every_row(client, model):
+    body, accept = "\n".join(lines()).encode(), {"Accept": "text/csv"}
+    answer = client.send("/predict", body, accept, model=model["id"], keep="row", explain=True)
+    assert [row[0] for row in csv.reader(answer.text.splitlines())] == [
+        "row",
+        *map(str, range(ROWS)),
+    ]
 
 
 def test_a_fault_far_down_is_named_by_its_line(client, model):
