@@ -144,10 +144,15 @@ class CurvePoint(Frozen):
 
 
 class Source(Frozen):
-    """How the training file was written, which settles doubts about files sent for scoring."""
+    """How the training file was written, which settles doubts about files sent for scoring.
+
+    `decimals` has the features whose decimal mark was not the file's.
+    """
 
     encoding: str | None = None
+    separator: str | None = None
     decimal: Literal[".", ","] | None = None
+    decimals: dict[str, Literal[".", ","]] = {}
 
 
 class Summary(Frozen):

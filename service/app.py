@@ -2,12 +2,13 @@
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -26,6 +27,8 @@ from service.keys import with_keys
 from service.logs import configure_logging
 from service.processes import when_orphaned
 from service.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _REFRESH_SECONDS = 0.2
 
@@ -85,7 +88,11 @@ def app_from_environment() -> ASGIApp:
 def _repeat(chore: Callable[[], None], seconds: float, stopping: threading.Event) -> None:
     def loop() -> None:
         while not stopping.wait(seconds):
-            with suppress(UnavailableError):
+            try:
                 chore()
+            except UnavailableError:
+                pass
+            except Exception:
+                log.exception("A background chore failed, and will be tried again")
 
     threading.Thread(target=loop, daemon=True).start()

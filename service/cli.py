@@ -12,7 +12,7 @@ from importlib.metadata import version
 
 from pydantic import ValidationError
 
-from core.errors import StumpboostError
+from core.errors import StumpboostError, UnavailableError
 from service.jobs.supervisor import supervised_worker
 from service.keys import key_file, with_keys
 from service.logs import configure_logging
@@ -41,6 +41,8 @@ def main() -> None:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         sys.exit(f"STUMPBOOST_{str(error['loc'][0]).upper()} is not valid: {error['msg']}.")
+    except UnavailableError as error:
+        sys.exit(f"The store cannot be opened: {getattr(error.__cause__, 'orig', error)}")
     except (StumpboostError, OSError) as error:
         sys.exit(str(error))
 

@@ -10,7 +10,7 @@ from service.store.jobs import JobStore
 from service.store.models import ModelStore
 
 if TYPE_CHECKING:
-    from service.jobs.queue import Queue
+    from service.store.queue import Queue
 
 
 class Context:
@@ -23,6 +23,6 @@ class Context:
 
     @cached_property
     def queue(self) -> "Queue":
-        from service.jobs.queue import Queue
+        from service.store.queue import Queue
 
         return Queue(self.database)

@@ -47,7 +47,9 @@ def answer(
     budget: float = math.inf,
 ) -> Answer:
     compiled = compiled.first(options.n_estimators)
-    table = upload.table(compiled.encoder.wanted(options, settings, options.keep))
+    wanted = compiled.encoder.wanted(options, settings, options.keep)
+    wanted.every_row = True
+    table = upload.table(wanted)
     scored = score(compiled.scorer, read(compiled, table, options, settings, budget), options)
     if media_type == JSON:
         body = spooled(lambda: compiled.writer.pieces(scored))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from core.errors import InvalidInputError, StumpboostError, TooLargeError
+from core.errors import BusyError, InvalidInputError, StumpboostError, TooLargeError
 
 MIB = 1 << 20
 
@@ -66,6 +66,13 @@ class Settings(BaseModel):
         """Refuse an `amount` of `what` that is past the setting called `limit`."""
         if amount > getattr(self, limit):
             raise self.past(limit, what)
+
+    def check_queue(self, waiting: int) -> None:
+        if waiting >= self.max_queued_jobs:
+            raise BusyError(
+                f"The queue is at its limit of {self.max_queued_jobs} jobs "
+                "(STUMPBOOST_MAX_QUEUED_JOBS); try again shortly."
+            )
 
     def past(self, limit: str, what: str) -> StumpboostError:
         error = TooLargeError if limit.endswith("_bytes") else InvalidInputError

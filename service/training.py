@@ -100,12 +100,10 @@ def fit(upload: Upload, options: TrainOptions, settings: Settings, progress: Pro
         settings.check(
             "max_trace_cells", table.n_rows * rounds, f"rows times {rounds:,} rounds to trace"
         )
-    source = Source(
-        encoding=table.encoding, decimal=table.decimal if table.decimal == "," else None
-    )
     warnings = list(table.notes)
     # With no name for the dataset here, the core can free it once it is binned.
     trained = train(prepare(table, options, settings, warnings), as_spelt(table, options), progress)
     warnings += trained.model.warnings
+    source = Source.model_validate(table, from_attributes=True)
     update = {"name": options.name, "source": source, "warnings": warnings}
     return Trained(trained.model.model_copy(update=update), trained.trace)

@@ -1,11 +1,12 @@
 """Bodies in and out: in memory if small, and otherwise through a spool."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import closing
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from core.errors import InvalidInputError
 from service.settings import Settings
@@ -34,14 +35,21 @@ async def receive_payload(request: Request, limit: str = "max_body_bytes") -> Pa
 def respond(body: Body, media_type: str, headers: dict[str, str]) -> Response:
     if isinstance(body, bytes):
         return Response(body, 200, headers, media_type)
-    return StreamingResponse(
-        _sent(body), 200, headers | {"Content-Length": str(len(body))}, media_type
-    )
+    return _SpooledResponse(body, media_type, headers)
 
 
-def _sent(body: Spool) -> Iterator[bytes]:
-    with closing(body):
-        yield from blocks(body)
+class _SpooledResponse(StreamingResponse):
+    """Frees its spool however the download ends."""
+
+    def __init__(self, spool: Spool, media_type: str, headers: dict[str, str]) -> None:
+        super().__init__(
+            blocks(spool), 200, headers | {"Content-Length": str(len(spool))}, media_type
+        )
+        self._spool = spool
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with closing(self._spool):
+            await super().__call__(scope, receive, send)
 
 
 def body_within(limit: str) -> Any:

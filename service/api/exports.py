@@ -2,28 +2,22 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from service.api.openapi import files
-from service.api.parameters import Ref
+from service.api.parameters import Ref, only
 from service.api.state import StateDep
 from service.exports.files import MEDIA_TYPES, export_file
 from service.exports.options import ExportOptions
-from service.options import gather, parse_options
 
 router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
-
-
-async def _check_options(request: Request) -> None:
-    """Runs before FastAPI's own check, so that mistakes are worded as on the other routes."""
-    parse_options(ExportOptions, gather(request.query_params.multi_items(), ExportOptions))
 
 
 @router.get(
     "/export",
     response_class=Response,
     responses=files(*MEDIA_TYPES.values()),
-    dependencies=[Depends(_check_options)],
+    dependencies=only(ExportOptions),
 )
 async def export(state: StateDep, ref: Ref, options: Annotated[ExportOptions, Query()]) -> Response:
     """The whole model as an ONNX graph, or as one SELECT over `table`."""

@@ -73,7 +73,7 @@ def server_ready(state: StateDep) -> Ready:
 async def model_metadata(state: StateDep, ref: Ref) -> ModelMetadata:
     model = (await state.model(ref)).model
     return ModelMetadata(
-        name=ref,
+        name=model.name or model.id,
         versions=[str(model.version)] if model.version else [],
         platform="stumpboost",
         inputs=input_shapes(model),
@@ -83,8 +83,8 @@ async def model_metadata(state: StateDep, ref: Ref) -> ModelMetadata:
 
 @router.get("/models/{ref}/ready")
 async def model_ready(state: StateDep, ref: Ref) -> ModelReady:
-    await state.model(ref)
-    return ModelReady(name=ref)
+    model = (await state.model(ref)).model
+    return ModelReady(name=model.name or model.id)
 
 
 @router.post("/models/{ref}/infer", response_model=InferenceAnswer)

@@ -75,7 +75,8 @@ def _complete(document: Schema) -> Schema:
             if not PUBLIC.fullmatch(path):
                 operation["security"] = [{"key": []}, {}]
             if bodies := _bodies(operation["operationId"], schemas):
-                operation["requestBody"] = {"required": True, "content": bodies}
+                # openapi-python-client writes broken code for a required body of several types.
+                operation["requestBody"] = {"required": len(bodies) == 1, "content": bodies}
     return document
 
 

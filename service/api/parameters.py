@@ -1,9 +1,12 @@
 """Path and query parameters that several resources share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
-from fastapi import Path, Query, Request
+from fastapi import Depends, Path, Query, Request
+from pydantic import BaseModel
+
+from service.options import gather, parse_options
 
 Ref = Annotated[
     str,
@@ -22,3 +25,12 @@ def next_page(request: Request, before: int | None) -> str | None:
     if before is None:
         return None
     return f"{request.scope['path']}?{urlencode({**request.query_params, 'before': before})}"
+
+
+def only(schema: type[BaseModel]) -> list[Any]:
+    """Checks the query before FastAPI does, so that mistakes are worded as on the other routes."""
+
+    async def check(request: Request) -> None:
+        parse_options(schema, gather(request.query_params.multi_items(), schema))
+
+    return [Depends(check)]

@@ -1,16 +1,14 @@
 """Pictures and pages: plots, a model's report, and the front page."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel
 
 from service.api.bodies import PayloadDep
 from service.api.openapi import files
-from service.api.parameters import Before, Limit, Ref
+from service.api.parameters import Before, Limit, Ref, only
 from service.api.state import StateDep
-from service.options import parse_options
 from service.report import tasks
 from service.report.call import Caller
 from service.report.options import Format, Kind, NoOptions, PlotOptions
@@ -31,20 +29,11 @@ class _Paging(NoOptions):
     before: Before = None
 
 
-def _only(schema: type[BaseModel]) -> list[Any]:
-    """Checks the query before FastAPI does, whose refusal would not suggest the nearest name."""
-
-    async def check(request: Request) -> None:
-        parse_options(schema, dict(request.query_params))
-
-    return [Depends(check)]
-
-
 @router.get(
     "/models/{ref}/plots/{kind}",
     response_class=Response,
     responses=_PICTURES,
-    dependencies=_only(PlotOptions),
+    dependencies=only(PlotOptions),
 )
 async def plot(
     request: Request,
@@ -67,14 +56,14 @@ async def plot_with_points(
     )
 
 
-@router.get("/models/{ref}/report", response_class=HTMLResponse, dependencies=_only(NoOptions))
+@router.get("/models/{ref}/report", response_class=HTMLResponse, dependencies=only(NoOptions))
 async def report(request: Request, state: StateDep, ref: Ref) -> Response:
     """One self-contained page about the model, fit to send to a reviewer."""
     page = await state.helpers.run(tasks.report, ref, _caller(request))
     return HTMLResponse(page, headers=_POLICY)
 
 
-@router.get("/", include_in_schema=False, dependencies=_only(_Paging))
+@router.get("/", include_in_schema=False, dependencies=only(_Paging))
 async def index(request: Request, state: StateDep, paging: Annotated[_Paging, Query()]) -> Response:
     page = await state.helpers.run(tasks.index, paging.limit, paging.before, _caller(request))
     return HTMLResponse(page, headers=_POLICY)

@@ -38,10 +38,10 @@ class State:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> R:
-        """Run `task` in a thread if the payload is light, and otherwise in a helper process."""
+        """Run `task` in a thread if the payload is light, and otherwise in a trainer."""
         if payload.is_light():
             return await asyncio.to_thread(task, self.context, payload, *args, **kwargs)
-        return await self.helpers.run(task, payload, *args, **kwargs)
+        return await self.trainers.run(task, payload, *args, **kwargs)
 
     async def catch_up(self) -> None:
         """After a write, so that the caller's next request sees it."""

@@ -27,6 +27,7 @@ _POLL_SECONDS = 0.025
 )
 async def train(state: StateDep, payload: PayloadDep) -> Response:
     """Learn to predict the column `target` from the other columns, and store the model."""
+    state.settings.check_queue(state.trainers.load)
     request = await state.handle(training.accept, payload)
     payload.close()
     if isinstance(request, Instant):

@@ -18,7 +18,7 @@ def recover_jobs(context: Context) -> None:
             log.warning("Running a job again", extra={"fields": {"job_id": job.id}})
             jobs.retry(job, queue.enqueue)
         else:
-            cause = f"Training died {job.attempt} times, most likely for lack of memory."
+            cause = f"Training died {job.attempt} times, most likely for lack of memory or disk."
             jobs.fail(job.id, job.attempt, UnavailableError(cause))
     jobs.drop_leftovers()
     queue.forget_finished()
@@ -31,3 +31,4 @@ def expire_jobs(context: Context) -> None:
         cause = f"No worker has been running for {patience:g} seconds; start `stumpboost worker`."
         context.jobs.fail(job.id, job.attempt, UnavailableError(cause))
         context.jobs.drop_upload(job.id)
+    context.jobs.forget_old()

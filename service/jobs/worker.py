@@ -11,16 +11,18 @@ from dbos import DBOS
 
 from core.errors import InvalidInputError, StumpboostError, UnavailableError
 from service.context import Context
-from service.jobs import queue
 from service.jobs.recovery import recover_jobs
 from service.options import TrainOptions
 from service.processes import release_memory
+from service.store import queue
 from service.tables.reader import open_file
 from service.training import describe_stored, fit
 
 log = logging.getLogger(__name__)
 
 _BEAT_SECONDS = 0.25
+# A parser can hold the interpreter, and so the heartbeat, for as long as it runs at this pace.
+_SLOWEST_BYTES_A_SECOND = 5e6
 
 
 class _SupersededError(Exception):
@@ -31,19 +33,21 @@ class _Attempt:
     def __init__(self, context: Context, job_id: str, number: int) -> None:
         self._context, self._key = context, (job_id, number)
         self._progress, self._wanted = 0.0, True
-        self._over = threading.Event()
+        self._grace = 0.0
+        self._over, self._beating = threading.Event(), threading.Lock()
 
     def run(self) -> None:
         jobs, fields = self._context.jobs, {"job_id": self._key[0], "attempt": self._key[1]}
         if not jobs.beat(*self._key, 0.0):
             return
         log.info("Job started", extra={"fields": fields})
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._keep_beating, daemon=True).start()
         try:
             self._train()
-        except (_SupersededError, UnavailableError):
-            # If the store is down, recovery runs the job again once it is back.
+        except _SupersededError:
             pass
+        except UnavailableError as error:
+            log.warning("Job will be tried again: %s", error, extra={"fields": fields})
         except StumpboostError as error:
             jobs.fail(*self._key, error)
         except MemoryError:
@@ -66,6 +70,8 @@ class _Attempt:
         request, data = jobs.load(self._key[0])
         if request is None:
             return
+        self._grace = len(data) / _SLOWEST_BYTES_A_SECOND
+        self._beat()
         upload = open_file(data, settings)
         del data
         trained = fit(upload, TrainOptions.model_validate_json(request), settings, self._report)
@@ -76,12 +82,15 @@ class _Attempt:
     def _report(self, share: float) -> None:
         if not self._wanted:
             raise _SupersededError
-        self._progress = round(min(share, 0.99), 3)
+        self._progress, self._grace = round(min(share, 0.99), 3), 0.0
+
+    def _keep_beating(self) -> None:
+        while self._wanted and not self._over.wait(_BEAT_SECONDS):
+            self._beat()
 
     def _beat(self) -> None:
-        while self._wanted and not self._over.wait(_BEAT_SECONDS):
-            with suppress(UnavailableError):
-                self._wanted = self._context.jobs.beat(*self._key, self._progress)
+        with self._beating, suppress(UnavailableError):
+            self._wanted = self._context.jobs.beat(*self._key, self._progress, self._grace)
 
 
 def work(context: Context) -> None:

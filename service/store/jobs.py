@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from core.ensemble import Model
-from core.errors import BusyError, ConflictError, NotFoundError, StumpboostError, quoted
+from core.errors import ConflictError, NotFoundError, StumpboostError, quoted
 from service.settings import Settings
 from service.spool import Body, blocks, collect
 from service.store import models
@@ -25,6 +25,7 @@ Enqueue = Callable[[sa.Connection, str, int], None]
 
 _CHUNKS_AT_ONCE = 16
 _ORPHAN_SECONDS = 3600
+_KEPT_SECONDS = 30 * 86_400
 _OPEN = jobs.c.status.in_(["queued", "running"])
 _SHOWN = [column for column in jobs.c if column.name not in ("request", "answer")]
 
@@ -102,10 +103,10 @@ class JobStore:
         self.drop_upload(job_id)
         return job.model_copy(update={"status": "cancelled"})
 
-    def beat(self, job_id: str, attempt: int, progress: float) -> bool:
-        """Mark the attempt as running. False if the job is no longer its to run."""
+    def beat(self, job_id: str, attempt: int, progress: float, grace: float = 0) -> bool:
+        """Vouch for the attempt, `grace` seconds ahead. False if it has lost the job."""
         return self._update(
-            job_id, attempt, status="running", progress=progress, heartbeat=self._now
+            job_id, attempt, status="running", progress=progress, heartbeat=self._now + grace
         )
 
     def load(self, job_id: str) -> tuple[str | None, Body]:
@@ -132,7 +133,7 @@ class JobStore:
     def fail(self, job_id: str, attempt: int, error: StumpboostError) -> None:
         # PostgreSQL's text cannot hold a NUL, which a quoted cell might.
         cause = {"error": str(error).replace("\0", "\\0"), "error_kind": type(error).__name__}
-        self._update(job_id, attempt, status="failed", request=None, **cause)
+        self._update(job_id, attempt, status="failed", request=None, heartbeat=self._now, **cause)
 
     def silent(self, seconds: float) -> list[Job]:
         """The open jobs that no worker has vouched for in so long."""
@@ -171,17 +172,20 @@ class JobStore:
         for job_id in leftovers:
             self.drop_upload(job_id)
 
+    def forget_old(self) -> None:
+        """An ended job's answer and error may quote its table, so they are not kept for ever."""
+        idle = self._now - jobs.c.heartbeat
+        answered = jobs.update().where(jobs.c.answer.is_not(None), idle > _ORPHAN_SECONDS)
+        with self._database.transaction() as connection:
+            connection.execute(answered.values(answer=None))
+            connection.execute(jobs.delete().where(~_OPEN, idle > _KEPT_SECONDS))
+
     def _update(self, job_id: str, attempt: int, **values: Any) -> bool:
         with self._database.transaction() as connection:
             return bool(connection.execute(_attempt(job_id, attempt).values(values)).rowcount)
 
     def _check_room(self, connection: sa.Connection) -> None:
-        limit = self._settings.max_queued_jobs
-        if (connection.scalar(sa.select(sa.func.count()).where(_OPEN)) or 0) >= limit:
-            raise BusyError(
-                f"The queue is at its limit of {limit} jobs (STUMPBOOST_MAX_QUEUED_JOBS); "
-                "try again shortly."
-            )
+        self._settings.check_queue(connection.scalar(sa.select(sa.func.count()).where(_OPEN)) or 0)
 
 
 def _attempt(job_id: str, attempt: int) -> sa.Update:

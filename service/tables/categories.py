@@ -15,10 +15,14 @@ _DECIMAL = re.compile(
 
 
 def category(cell: Any) -> str | None:
-    """A cell's category, or None if it is missing. 1, 1.0 and "1.0" are all "1"."""
+    """A cell's category, or None if it is missing. 1, 1.0 and "1.0" are all "1".
+
+    Other text keeps its spelling: as versions or codes, 3.1 and 3.10 differ.
+    """
     if isinstance(cell, str):
         text = tidy(cell)
-        return category(float(text)) if _DECIMAL.fullmatch(text) else text or None
+        whole = _DECIMAL.fullmatch(text) and float(text).is_integer()
+        return category(float(text)) if whole else text or None
     if cell is None or cell != cell:
         return None
     if isinstance(cell, float | Decimal):
@@ -29,9 +33,14 @@ def category(cell: Any) -> str | None:
     return label_text(cell)
 
 
+def loosely(name: str) -> str:
+    """A category without differences of case, spacing or the way a number is written."""
+    return repr(float(name)) if _DECIMAL.fullmatch(name) else fold(name)
+
+
 class Vocabulary:
     """Finds a cell among known categories or classes: as it is, or by the one spelling that
-    differs from it only in case or spacing."""
+    differs from it only `loosely`."""
 
     def __init__(self, known: list[str] | list[Label]) -> None:
         self.unseen = len(known)
@@ -39,7 +48,7 @@ class Vocabulary:
         self._exact = {name: i for i, name in enumerate(names)}
         self._exact.update((name, i) for i, name in enumerate(known) if isinstance(name, str))
         self._folded: dict[str, int] = {}
-        for i, name in enumerate(map(fold, names)):
+        for i, name in enumerate(map(loosely, names)):
             self._folded[name] = self.unseen if name in self._folded else i
 
     def find(self, cell: Any) -> float:
@@ -48,4 +57,4 @@ class Vocabulary:
             return position
         if (name := category(cell)) is None:
             return float("nan")
-        return self._exact.get(name, self._folded.get(fold(name), self.unseen))
+        return self._exact.get(name, self._folded.get(loosely(name), self.unseen))

@@ -29,7 +29,9 @@ class Converter:
             raise self.refuse(cells, read.strays, f"which is not a number; {self.advice}")
         if read.doubtful:
             fault = "which is ambiguous, as its mark may be decimal or for thousands; set decimal"
-            raise self.refuse(cells, read.doubtful, f"{fault} to '.' or ','")
+            raise self.refuse(
+                cells, read.doubtful, f"{fault} to '.' or ',', and write the column's numbers alike"
+            )
         if len(infinite := np.flatnonzero(np.isinf(read.values))):
             raise self.refuse(cells, infinite.tolist(), "which is not a finite number")
         # A bare number may share a column with one currency, but beside 12% it could be 0.12.
@@ -46,7 +48,8 @@ class Converter:
             raise self.refuse(cells, read.strays, f"which is not a date; {self.advice}")
         if read.doubtful:
             fault = (
-                "which is ambiguous, as day or month may come first; set day_first to true or false"
+                "which is ambiguous, as day, month or year may come first; "
+                "set day_first to true or false, or write dates like 2024-03-17"
             )
             raise self.refuse(cells, read.doubtful, fault)
         notation = {True: "day_first", False: "month_first", None: None}[read.day_first]

@@ -8,8 +8,8 @@ from core.errors import InvalidInputError, listed, quoted
 from service.options import TrainOptions
 from service.settings import Settings
 from service.tables.categories import category
+from service.tables.column_types import Inference, spelling_notes
 from service.tables.encoder import number_column
-from service.tables.inference import Inference, spelling_notes
 from service.tables.labels import choose_classes, read_labels
 from service.tables.table import Table, Wanted, cell_error, no_rows, tidy
 from service.tables.targets import read_amounts, unlabelled_notes

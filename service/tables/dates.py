@@ -50,6 +50,8 @@ def read_dates(cells: list[Any], day_first: bool | None) -> Dates:
         lean = sum((int(p[1]) > 12) - (int(p[3]) > 12) for p in loose.values())
         dotted = any(parts[2] == "." for parts in loose.values())
         day_first = lean > 0 if lean else dotted or None
+        if _year_may_be_first(list(loose.values())):
+            day_first = None
     doubtful = [i for i, p in loose.items() if day_first is None and int(p[1]) != int(p[3])]
 
     def as_iso(position: int, text: str) -> str | None:
@@ -70,6 +72,13 @@ def read_dates(cells: list[Any], day_first: bool | None) -> Dates:
         i for i in np.flatnonzero(np.isnan(seconds)).tolist() if texts[i].lower() not in MISSING
     ]
     return Dates(seconds, strays, doubtful, day_first if loose else None)
+
+
+def _year_may_be_first(dates: list[re.Match[str]]) -> bool:
+    """As in 24-03-17, where the last part ranges more widely than the first, as days do."""
+    if not all(int(p[1]) > 12 >= int(p[3]) and int(p[4]) <= 31 for p in dates):
+        return False
+    return len({parts[4] for parts in dates}) > 2 * len({parts[1] for parts in dates})
 
 
 def _text(cell: Any) -> str:

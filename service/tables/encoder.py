@@ -71,10 +71,14 @@ class Encoder:
             notes[_MAX_NOTES:] = [f"There are {len(notes) - _MAX_NOTES:,} more such warnings."]
         return Encoded(values, table.notes + notes)
 
-    def _decimal(self, table: Table) -> str | None:
-        """JSON and Arrow have no separator to hint at a mark, and so to overrule training's."""
-        trained = self._model.source.decimal
-        return None if table.typed and trained == "," else table.decimal or trained
+    def _decimal(self, feature: Feature, table: Table) -> str | None:
+        """Training's mark for a file of its own kind, so that other rows cannot sway a cell."""
+        source = self._model.source
+        trained = source.decimals.get(feature.name, source.decimal)
+        if table.separator and table.separator == source.separator:
+            return trained or table.decimal
+        # JSON and Arrow have no separator to hint at a mark, and so to overrule training's.
+        return None if table.typed and trained == "," else table.decimal
 
     def _read(
         self, feature: Feature, table: Table, place: int, options: ReadOptions, strict: bool
@@ -103,25 +107,45 @@ class Encoder:
             day_first = _DAY_FIRST.get(feature.notation or "") if day_first is None else day_first
             values = _date_column(table, place, day_first)
         else:
-            decimal = options.decimal or self._decimal(table)
-            column = number_column(table, place, decimal)
+            column = number_column(
+                table, place, options.decimal or self._decimal(feature, table), True
+            )
+            _check_percent(feature, column, table.typed)
             values = column.values
-            if column.notation and not feature.notation:
-                row = int(np.nanargmax(np.abs(values)))
-                fault = "but training had no percent signs, so its scale is ambiguous; remove them"
-                raise cell_error(feature.name, row, f"{values[row]:g}%", fault)
         if not feature.missing_share and (missing := np.isnan(values)).any():
             notes += novel(missing, "", "a missing value where training had none")
         return values, notes
 
 
-def number_column(table: Table, place: int, decimal: str | None) -> Column:
-    convert, cells = Converter(table.names[place]), table.cells(place)
+def _check_percent(feature: Feature, column: Column, typed: bool) -> None:
+    """Refuse numbers that may be a hundred times off, since 12% is read as 12."""
+    if (
+        column.notation == feature.notation
+        or not (sizes := np.nan_to_num(abs(column.values))).any()
+    ):
+        return
+    row, (low, high) = int(sizes.argmax()), feature.range or (0, 0)
+    if column.notation:
+        fault = "but training had no percent signs, so its scale is ambiguous; remove them"
+        raise cell_error(feature.name, row, f"{column.values[row]:g}%", fault)
+    # A spreadsheet keeps 12% as 0.12. A program is believed, unless training saw nothing so small.
+    if sizes[row] <= max(1, high / 100) and not (typed and low <= column.values[row]):
+        fault = (
+            "but training had percent signs, so its scale is ambiguous; write 12% as the text '12%'"
+        )
+        raise cell_error(feature.name, row, column.values[row], fault)
+
+
+def number_column(table: Table, place: int, decimal: str | None, firm: bool = False) -> Column:
+    # In such a file, `cells` would take every point for a decimal one.
+    overruled = table.separator and (table.decimal, decimal) == (".", ",")
+    cells = table.coded(place) if overruled else table.cells(place)
+    convert = Converter(table.names[place])
     if not isinstance(cells, Coded):
         if cells.dtype == float:
             return Column(convert.name, convert.finite(cells))
         cells = table.coded(place)
-    return convert.numbers(cells, read_numbers(cells.values, decimal))
+    return convert.numbers(cells, read_numbers(cells.values, decimal, firm))
 
 
 def _date_column(table: Table, place: int, day_first: bool | None) -> Floats:

@@ -14,7 +14,7 @@ from core.dataset import label_text
 from core.ensemble import Model
 from core.errors import InvalidInputError, quoted
 from core.explanation import Explainer
-from service.tables.predictions import Predictions
+from service.tables.predictions import Predictions, as_list
 from service.tables.reasons import Phrasebook
 
 # What a spreadsheet would run, and the escape itself, so that it can be undone.
@@ -98,10 +98,11 @@ def _text(cell: Any) -> str | None:
 def _defused(column: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
     kind = column.type
-    if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+    plain = pa.types.is_primitive(kind) and not pa.types.is_interval(kind)
+    if plain or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return column
     if kind != pa.string():
-        column = pa.array(map(_text, column.to_pylist()), pa.string())
+        column = pa.array(map(_text, as_list(column)), pa.string())
     risky = pc.and_not(
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NEGATIVE)
     )

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.errors import InvalidInputError
 from service.tables.arrow_table import ArrowTable
-from service.tables.table import Wanted, check_shape
+from service.tables.table import Wanted, check_shape, fold
 
 _FRAME_MAGIC = (0xFD2FB528, 0x184D2204)  # Zstandard, LZ4
+_TEXT = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read_parquet(data: bytes, wanted: Wanted) -> ArrowTable:
@@ -25,7 +27,9 @@ def read_parquet(data: bytes, wanted: Wanted) -> ArrowTable:
         wanted.settings.check("max_body_bytes", size, "bytes after decompression")
         # Text stays a dictionary, so that one long value in many rows is not multiplied.
         text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
-        return _table(pq.ParquetFile(pa.BufferReader(data), read_dictionary=list(text)).read())
+        return _table(
+            pq.ParquetFile(pa.BufferReader(data), read_dictionary=list(text)).read(), wanted
+        )
     except (pa.ArrowException, OSError, ValueError) as error:
         raise _damaged("Parquet", error) from None
 
@@ -36,7 +40,7 @@ def read_arrow(data: bytes, wanted: Wanted) -> ArrowTable:
     try:
         table = reader(pa.py_buffer(data)).read_all()
         check_shape(wanted.settings, table.num_rows, table.num_columns)
-        return _table(table)
+        return _table(table, wanted)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise _damaged("Arrow", error) from None
 
@@ -52,8 +56,21 @@ def _unpacked_size(data: bytes) -> int:
     return int(sizes[(sizes > 0) & (sizes < 1 << 44)].sum())
 
 
-def _table(table: Any) -> ArrowTable:
+def _text_size(column: Any) -> int:
+    """The bytes that a column's dictionary stands for."""
+    if pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT:
+        sizes = [pc.binary_length(c.dictionary).take(c.indices) for c in column.chunks]
+        return sum(pc.sum(size).as_py() or 0 for size in sizes)
+    return 0
+
+
+def _table(table: Any, wanted: Wanted) -> ArrowTable:
     table.validate(full=True)
+    spelt = set(map(fold, wanted.text))
+    size = sum(
+        _text_size(table[i]) for i, name in enumerate(table.column_names) if fold(name) in spelt
+    )
+    wanted.settings.check("max_body_bytes", size, "bytes after decompression")
     # pandas saves an unnamed index under this prefix; in a CSV it would have no name.
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     columns = [

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, tee
 from typing import Any
 
 import chardet
@@ -47,7 +47,8 @@ class _Head:
 def read_csv(data: Body, wanted: Wanted) -> ArrowTable:
     data, encoding = _as_utf8(data, wanted)
     lines = [line[0] for line in islice(_LINE.finditer(data[:_HEAD_BYTES]), HEAD_ROWS)]
-    present = [s for s in _SEPARATORS if any(s.encode() in line for line in lines)] or ","
+    # A lone column of decimal commas is a file with semicolons that happens to need none.
+    present = [s for s in _SEPARATORS if s in ",;" or any(s.encode() in line for line in lines)]
     head = max((_split_head(lines, s, wanted) for s in present), key=lambda head: head.fit)
     width, separator = len(head.header), head.separator
     check_shape(wanted.settings, 0, width)
@@ -70,22 +71,22 @@ def read_csv(data: Body, wanted: Wanted) -> ArrowTable:
             break
         except pa.ArrowInvalid as error:
             if not numeric:
+                cause = "a row is megabytes long" if "straddl" in str(error) else str(error)[:200]
                 raise _locate_fault(data, head) or InvalidInputError(
-                    f"The file cannot be read as CSV: {str(error)[:200]}."
+                    f"The file cannot be read as CSV: {cause}."
                 ) from None
-    last = columns[-1][-1].as_py() if len(columns[-1]) else None
-    # Arrow lets an unclosed quote swallow the rest of the file.
-    if isinstance(last, str) and re.search("[\r\n]", last) and (fault := _locate_fault(data, head)):
+    # Arrow lets an unclosed quote swallow all up to the next quote, or to the end of the file.
+    if has_quotes and _has_line_breaks(columns) and (fault := _locate_fault(data, head)):
         raise fault
     check_shape(wanted.settings, len(columns[0]), width)
 
     names = [tidy(name) for name in head.header]
-    table = ArrowTable(names, len(columns[0]), False, decimal, encoding, columns=columns)
+    table = ArrowTable(names, len(columns[0]), False, decimal, encoding, separator, columns=columns)
     if not wanted.options.encoding and encoding in _LEGACY:
         table.notes.append(
             f"The file is not Unicode and was read as {encoding}; set encoding if that is wrong."
         )
-    return trim(table, head.rows_above)
+    return trim(table, head.rows_above, wanted.every_row)
 
 
 def _as_utf8(data: Body, wanted: Wanted) -> tuple[Body, str]:
@@ -134,7 +135,7 @@ def _split_head(lines: list[bytes], separator: str, wanted: Wanted) -> _Head:
         header=header,
         rows=below,
         start=sum(map(len, lines[: ends[index]])),
-        fit=(matches, even if len(header) > 1 else separator == ",", len(header)),
+        fit=(matches, even if len(header) > 1 else even / 2, len(header)),
     )
 
 
@@ -176,11 +177,13 @@ def _parse(
 ) -> list[Any]:
     width = len(head.header)
     types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(width)}
-    if len(body) <= start:
+    # In a lone column an empty line is an empty cell, but not at the end of the file.
+    stop = len(body) - len(tail := body[-4096:]) + len(tail.rstrip(b"\r\n"))
+    if stop <= start:
         return [pa.chunked_array([], kind) for kind in types.values()]
     size = max(2 << 20, width << 12)
     # Left to itself, Arrow splits far ahead of what it has converted, which costs time and memory.
-    slabs = [(start, len(body))] if has_quotes else _slabs(body, start, size)
+    slabs = [(start, stop)] if has_quotes else _slabs(body, start, stop, size)
     options = (
         pyarrow.csv.ReadOptions(
             column_names=list(types), block_size=2 * size, use_threads=len(slabs) == 1
@@ -188,6 +191,7 @@ def _parse(
         pyarrow.csv.ParseOptions(
             delimiter=head.separator,
             newlines_in_values=has_quotes,
+            ignore_empty_lines=width > 1,
             invalid_row_handler=lambda row: (
                 "error" if row.text.strip(f' \t"{head.separator}') else "skip"
             ),
@@ -202,23 +206,32 @@ def _parse(
     return list(pa.concat_tables(tables).columns)
 
 
-def _slabs(body: Body, start: int, size: int) -> list[tuple[int, int]]:
+def _slabs(body: Body, start: int, stop: int, size: int) -> list[tuple[int, int]]:
     """Runs of whole lines, of about `size` bytes each."""
     cuts = [start]
-    for at in range(start + size, len(body) - size // 2, size):
-        if end := re.search(rb"[\r\n]", body[at : at + size // 16]):
+    for at in range(start + size, stop - size // 2, size):
+        if end := re.search(rb"\n|\r(?=[^\n])", body[at : at + size // 16]):
             cuts.append(at + end.end())
-    return list(pairwise([*cuts, len(body)]))
+    return list(pairwise([*cuts, stop]))
+
+
+def _has_line_breaks(columns: list[Any]) -> bool:
+    texts = (
+        c.buffers()[2] for column in columns if column.type == pa.string() for c in column.chunks
+    )
+    return any(
+        b"\n" in (text := buffer.to_pybytes()) or b"\r" in text for buffer in texts if buffer
+    )
 
 
 def _locate_fault(data: Body, head: _Head) -> InvalidInputError | None:
     """Go through the file again, slowly, for the line number that Arrow does not give."""
     above = len(data[: head.start].splitlines())
-    lines = io.TextIOWrapper(Stream(data, head.start), "utf-8", newline="")
-    # An unclosed quote takes in this extra row.
-    reader, line = _reader(chain(lines, ["\0"]), head.separator), 0
+    lines, again = tee(io.TextIOWrapper(Stream(data, head.start), "utf-8", newline=""))
+    reader, line = _reader(lines, head.separator), 0
     for row in reader:
-        if row and row[-1].endswith("\0") and reader.line_num > line + 1:
+        text = "".join(islice(again, reader.line_num - line))
+        if reader.line_num > line + 1 and not all(_is_closed(cell, text) for cell in row):
             return InvalidInputError(f"Line {above + line + 1} opens a quote that is never closed.")
         if len(row) != len(head.header) and "".join(row).strip(" \t\0"):
             return InvalidInputError(
@@ -227,3 +240,10 @@ def _locate_fault(data: Body, head: _Head) -> InvalidInputError | None:
             )
         line = reader.line_num
     return None
+
+
+def _is_closed(cell: str, text: str) -> bool:
+    """Whether a cell that spans lines ends with its quote, in the `text` of its row."""
+    if "\n" not in cell and "\r" not in cell:
+        return True
+    return any('"' + form.replace('"', '""') + '"' in text for form in (cell, cell.rstrip(" ")))

@@ -12,7 +12,7 @@ from core import parallel
 from core.dataset import Label, label_text
 from core.explanation import Explainer, PerScore
 from core.scoring import Scorer
-from service.tables.predictions import Predictions
+from service.tables.predictions import Predictions, as_list
 from service.tables.reasons import Phrasebook, Texts, number_texts
 
 _BLOCK_CELLS = 40_000
@@ -143,7 +143,4 @@ def _object(members: list[bytes]) -> bytes:
 
 
 def _cells_as_json(cells: Any) -> list[bytes]:
-    return [
-        orjson.dumps(cell, default=str)
-        for cell in (cells if isinstance(cells, list) else cells.to_pylist())
-    ]
+    return [orjson.dumps(cell, default=str) for cell in as_list(cells)]

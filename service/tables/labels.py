@@ -8,13 +8,14 @@ from core.dataset import Ints, Label, label_text
 from core.errors import InvalidInputError, listed, quoted
 from service.options import TrainOptions
 from service.settings import Settings
-from service.tables.categories import Vocabulary, category
+from service.tables.categories import Vocabulary, category, loosely
+from service.tables.column_types import MOSTLY
 from service.tables.convert import Converter
-from service.tables.inference import MOSTLY
-from service.tables.numbers import is_code, read_numbers
+from service.tables.numbers import MISSING, is_code, read_numbers
 from service.tables.table import Coded, Table
 
 _MANY = 30
+_TRUTH = {"true": True, "false": False}
 
 
 def read_labels(name: str, cells: Coded, table: Table) -> list[Label | None]:
@@ -23,11 +24,14 @@ def read_labels(name: str, cells: Coded, table: Table) -> list[Label | None]:
     written = [cell for cell, text in zip(cells.values, names, strict=True) if text is not None]
     if table.typed and all(isinstance(cell, str) for cell in written):
         return list(names)
-    if {text.lower() for text in names if text} <= {"true", "false"}:
-        return [text and text.lower() == "true" for text in names]
+    if (words := {(text or "").lower() for text in names} - MISSING) and words <= set(_TRUTH):
+        return [_TRUTH.get((text or "").lower()) for text in names]
     numbers, counts = read_numbers(cells.values, table.decimal), cells.counts()
     strays, numeric = counts[numbers.strays].sum(), counts[~np.isnan(numbers.values)].sum()
-    if not numeric or numeric < MOSTLY * (numeric + strays) or any(map(is_code, written)):
+    # Codes have leading zeros, or differ only as text, like 3.1 and 3.10.
+    twins = len(set(map(loosely, words))) < len(words) <= _MANY
+    codes = twins or any(map(is_code, written))
+    if not numeric or numeric < MOSTLY * (numeric + strays) or codes:
         return list(names)
     Converter(name).numbers(cells, numbers)
     return [

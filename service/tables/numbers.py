@@ -18,9 +18,11 @@ MISSING = frozenset(_NOT_KNOWN + _SPREADSHEET_ERRORS)
 
 _CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY)"
 _DRESSED = re.compile(
-    rf"([-+]?)(?:({_CURRENCY}) ?)?([-+]?)"
+    rf"([-+]?)(?:({_CURRENCY}) *)?([-+]?)"
     rf"([0-9.,][0-9.,' ]*?)([eE][-+]?[0-9]{{1,4}})?(?: ?(%|{_CURRENCY}))?"
 )
+# Accountants write a loss in brackets, and zero as a dash.
+_ACCOUNTING = re.compile(rf"({_CURRENCY})? *\((.+)\)|{_CURRENCY} *-|- *{_CURRENCY}")
 # What the digits may look like for each decimal mark: plain, in threes, or as in 12,34,567.
 _DIGITS = {
     mark: re.compile(
@@ -53,18 +55,22 @@ class Numbers:
     """Distinct cells as numbers, NaN if missing.
 
     `strays` are the positions of cells that are no number, and `doubtful` those that depend on a
-    decimal mark that nothing settles. `units` gives the first cell with each sign, such as "%";
+    decimal `mark` that nothing settles. `units` gives the first cell with each sign, such as "%";
     plain numbers other than zero have the sign "".
     """
 
     values: Floats
     strays: list[int]
     doubtful: list[int]
+    mark: str | None
     units: dict[str, int]
 
 
-def read_numbers(cells: list[Any], decimal: str | None) -> Numbers:
-    """The column's own cells decide its decimal mark; `decimal` is for when they do not."""
+def read_numbers(cells: list[Any], decimal: str | None, firm: bool = False) -> Numbers:
+    """The column's own cells decide its decimal mark; `decimal` is for when they do not.
+
+    If they contradict a `firm` one, neither settles the cells that could be read both ways.
+    """
     readings = [read_number(cell) for cell in cells]
     mark = decimal_mark(readings) or decimal
     values = [reading.comma if mark == "," else reading.point for reading in readings]
@@ -73,8 +79,9 @@ def read_numbers(cells: list[Any], decimal: str | None) -> Numbers:
         values=np.array(values, float),
         strays=[i for i, value in enumerate(values) if value is None],
         doubtful=[]
-        if mark
+        if mark and not (firm and decimal and decimal != mark)
         else [i for i, r in enumerate(readings) if r is not _BLANK and r.point != r.comma],
+        mark=mark,
         units=units,
     )
 
@@ -109,13 +116,16 @@ def _read_text(text: str) -> Reading:
     if len(text) > _LONGEST:
         return _NOT_A_NUMBER
     if not text.isascii():
+        # Normalising would make 102 of 10².
+        if any(unicodedata.category(character) == "No" for character in text):
+            return _NOT_A_NUMBER
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
     if text.lower() in MISSING:
         return _BLANK
     if _INFINITE.fullmatch(text.lower()):
         return Reading(math.inf, math.inf)
-    if text.startswith("(") and text.endswith(")"):
-        text = f"-{text[1:-1]}"
+    if accounting := _ACCOUNTING.fullmatch(text):
+        text = f"-{accounting[1] or ''}{accounting[2].strip()}" if accounting[2] else "0"
     parts = _DRESSED.fullmatch(text)
     if not parts or (parts[1] and parts[3]) or not parts[4].strip(".,' "):
         return _NOT_A_NUMBER

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.dataset import Floats, Ints
+from core.errors import InvalidInputError
 
 
 @dataclass(slots=True)
@@ -34,3 +35,13 @@ class Predictions:
             {name: cells[rows] for name, cells in self.kept.items()},
             self.warnings,
         )
+
+
+def as_list(cells: Any) -> list[Any]:
+    """A kept column, which may be an Arrow array, as Python's own values."""
+    try:
+        return cells if isinstance(cells, list) else list(cells.to_pylist())
+    except (OverflowError, ValueError):
+        raise InvalidInputError(
+            f"A kept column of type {cells.type} has a value out of range; accept Arrow instead."
+        ) from None

@@ -17,7 +17,7 @@ from service.tables.table import Table, Wanted
 _JSON = re.compile(
     rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}\']|\[\s*[\[{\]])|(?:\xff\xfe|\xfe\xff\0)[\[{]'
 )
-_PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"ARROW1", b"\xff\xff\xff\xff")
+_PACKED = (b"\x1f\x8b", b"PAR1\x15", b"PK\x03\x04", b"ARROW1\0", b"\xff\xff\xff\xff")
 _MAX_FIELDS = 50_000
 
 

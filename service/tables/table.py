@@ -64,7 +64,8 @@ class Wanted:
 
     `names` help to find the header, and name the cells of array rows that come with no `columns`
     when `positional`. `text` columns must keep their spelling even if they look like numbers.
-    `encoding` is the one that the model was trained from, if there is a model.
+    `encoding` is the one that the model was trained from, if there is a model. With `every_row`,
+    answers will be lined up with rows, so one whose cells are all empty still counts.
     """
 
     settings: Settings
@@ -73,18 +74,22 @@ class Wanted:
     text: Sequence[str] = ()
     positional: bool = False
     encoding: str | None = None
+    every_row: bool = False
 
 
 @dataclass
 class Table(ABC):
     """`typed` formats tell the text "1" from the number 1. `decimal` is the mark that the file
-    as a whole points to, if any. `notes` are warnings about how it was read."""
+    as a whole points to, if any, and `decimals` those that columns
+    were found to have instead. `notes` are warnings about how it was read."""
 
     names: list[str]
     n_rows: int
     typed: bool = True
     decimal: str | None = "."
     encoding: str | None = None
+    separator: str | None = None
+    decimals: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @abstractmethod
@@ -124,7 +129,8 @@ class Table(ABC):
             if len(candidates) > 1:
                 raise _repeated(name)
             if not candidates:
-                raise self._absent(name, role, tidied)
+                absent = [name for name, places in zip(names, found, strict=True) if not places]
+                raise self._absent(absent, role, tidied)
         return [candidates[0] for candidates in found]
 
     def refuse_repeats(self, columns: Sequence[int]) -> None:
@@ -132,13 +138,15 @@ class Table(ABC):
             if name and count > 1:
                 raise _repeated(name)
 
-    def _absent(self, name: str, role: str, spoken_for: set[str]) -> InvalidInputError:
+    def _absent(self, names: list[str], role: str, spoken_for: set[str]) -> InvalidInputError:
+        name, *more = names
         others = [other[:200] for other in self.names if other not in spoken_for]
         nearest = get_close_matches(name[:200], others, n=1)
         hint = f" (did you mean {quoted(nearest[0])}?)" if nearest else ""
         return InvalidInputError(
             f"The {role} {quoted(name)} is not in the table{hint}, "
-            f"whose columns are {listed(self.names) or 'none'}."
+            f"whose columns are {listed(self.names) or 'none'}"
+            + (f"; also missing: {listed(more)}." if more else ".")
         )
 
 

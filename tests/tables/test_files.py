@@ -98,7 +98,7 @@ def test_gbk_is_detected_and_remembered_for_scoring(client):
         (b'{"rows": [[1, 2}', "line 1, column 16"),
         (b'{"x":1,"y":0}\n{"x":2,"y"}\n', "line 2"),
         (b"\x1f\x8b\x08 cut short", "gzip"),
-        (b"PAR1 cut short", "Parquet"),
+        (b"PAR1\x15 cut short", "Parquet"),
         (b"PK\x03\x04 cut short", "xlsx"),
         (b"ARROW1 cut short", "Arrow"),
     ],

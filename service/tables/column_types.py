@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,15 +11,16 @@ from core.dataset import Bools, Column
 from core.errors import listed, quoted
 from service.options import TrainOptions
 from service.settings import Settings
-from service.tables.categories import category
+from service.tables.categories import category, loosely
 from service.tables.convert import Converter, seconds
 from service.tables.dates import looks_like_date, read_dates
 from service.tables.numbers import MISSING, is_code, read_numbers
-from service.tables.table import Cells, Coded, Table, fold
+from service.tables.table import Cells, Coded, Table
 
 # A column with this share of numbers, or of dates, is one; its other cells are mistakes.
 MOSTLY = 0.95
 _NEARLY_UNIQUE = 0.9
+_MANY_IDS = 20
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|index|row_?names?|unnamed: \d+))$|[a-z]I[dD]$")
 
 
@@ -59,6 +61,11 @@ class Inference:
             return self._leave_out("it has no values")
         if column.type == "number" and not self.chosen and self._is_serial(column):
             return self._leave_out("it looks like an id; list it under features to use it")
+        if self._is_repeated_id(column):
+            self.notes.append(
+                f"{quoted(self.name)} looks like an id that repeats; if its rows belong together, "
+                "name it as the group, or the held-out figures may flatter the model."
+            )
         if column.notation == "percent":
             self.notes.append(f"In {quoted(self.name)}, 12% is read as 12, not as 0.12.")
         return column
@@ -71,7 +78,8 @@ class Inference:
         present = counts.sum() - counts[blank].sum()
         if not present:
             return None
-        numbers = read_numbers(cells.values, self.options.decimal or self.table.decimal)
+        asked = self.options.decimal
+        numbers = read_numbers(cells.values, asked or self.table.decimal, firm=bool(asked))
         strays = counts[numbers.strays].sum()
         if (
             strays == 1
@@ -81,9 +89,11 @@ class Inference:
         ):
             fault = f"which is not a number; remove the row if it holds units, or {convert.advice}"
             raise convert.refuse(cells, numbers.strays, fault)
-        if any(map(is_code, cells.values)) and not np.nanmax(numbers.values % 1, initial=0):
+        if not np.nanmax(numbers.values % 1, initial=0) and self._holds_codes(cells, present):
             return None
         if strays <= (1 - MOSTLY) * present + 1e-9:
+            if numbers.mark and numbers.mark != self.table.decimal:
+                self.table.decimals[self.name] = numbers.mark
             return convert.numbers(cells, numbers)
         if strays < present / 2:
             self.notes.append(
@@ -95,6 +105,18 @@ class Inference:
             if counts[dates.strays].sum() < present / 2:
                 return convert.dates(cells, dates)
         return None
+
+    def _holds_codes(self, cells: Coded, present: int) -> bool:
+        """Whether leading zeros mean something here. An odd 07 among ages does not."""
+        padded = list(map(is_code, cells.values))
+        if cells.counts()[padded].sum() > (1 - MOSTLY) * present:
+            return True
+        code = max(compress(cells.values, padded), key=len, default="").strip()
+        if len(code) > 2:
+            self.notes.append(
+                f"{quoted(self.name)} is read as categories, for the zero in {quoted(code)}."
+            )
+        return len(code) > 2
 
     def _categorical(self, cells: Coded) -> Column | None:
         names = [category(cell) for cell in cells.values]
@@ -117,6 +139,13 @@ class Inference:
             return False
         return len(np.unique(values)) >= _NEARLY_UNIQUE * len(values)
 
+    def _is_repeated_id(self, column: Column) -> bool:
+        if self.options.group or self.options.n_estimators or not _ID_NAME.search(self.name):
+            return False
+        values = column.values[~np.isnan(column.values)]
+        distinct = len(np.unique(values))
+        return not (values % 1).any() and _MANY_IDS <= distinct < _NEARLY_UNIQUE * len(values)
+
     def _leave_out(self, why: str) -> Column | None:
         self.notes[:] = [f"{quoted(self.name)} was left out: {why}."]
         return None
@@ -136,7 +165,7 @@ def only_rows(cells: Cells, kept: Bools | None) -> Cells:
 def spelling_notes(name: str, known: list[str]) -> list[str]:
     spellings = defaultdict(list)
     for value in known:
-        spellings[fold(value).rstrip(".")].append(value)
+        spellings[loosely(value).rstrip(".")].append(value)
     alike = [value for group in spellings.values() if len(group) > 1 for value in group]
     if not alike:
         return []
