@@ -91,7 +91,7 @@ def features(table: BinnedTable, stumps: Sequence[Split], weights: Floats | None
 
 
 def _feature(binned: BinnedColumn, thresholds: list[float], weights: Floats | None) -> Feature:
-    column, total = binned.column, binned.mass.sum()
+    column = binned.column
     described: dict[str, Any]
     if binned.ordered:
         mass = binned.mass[:-1]
@@ -100,18 +100,26 @@ def _feature(binned: BinnedColumn, thresholds: list[float], weights: Floats | No
         # A value that is a band by itself, such as the zeros of a sparse column, is kept apart.
         keep = jumps[:-1] | (mass[1:] * _QUANTILES > mass.sum()) | (len(mass) <= _QUANTILES)
         keep[binned.edges.searchsorted(thresholds)] = True
-        mass = np.add.reduceat(mass, np.append(0, np.flatnonzero(keep) + 1))
         described = {"edges": binned.edges[keep].tolist(), "range": binned.range}
+        keys, mass = binned.codes, binned.mass
+        starts = np.concatenate([[0], np.flatnonzero(keep) + 1, [len(mass) - 1]])
     else:
         count = len(column.categories)
-        mass = sum_by(np.nan_to_num(column.values, nan=count).astype(np.intp), weights)[:count]
         described = {"categories": column.categories}
+        keys = np.nan_to_num(column.values, nan=count).astype(np.intp)
+        mass, starts = sum_by(keys, weights, count + 1), np.arange(count + 1)
+
+    def shares(amounts: Floats) -> list[float]:
+        return list(np.minimum(np.add.reduceat(amounts, starts) / amounts.sum(), 1).tolist())
+
+    *present, missing = shares(mass)
     return Feature(
         name=column.name,
         type=column.type,
         notation=column.notation,
-        shares=np.minimum(mass / total, 1).tolist(),
-        missing_share=binned.mass[-1] / total,
+        shares=present,
+        missing_share=missing,
+        row_shares=None if weights is None else shares(sum_by(keys, None, len(mass))),
         **described,
     )
 

@@ -45,6 +45,12 @@ def label_text(label: Label) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
+def label_type(classes: list[Label]) -> type:
+    """For a column, which has one type: classes of several types become text."""
+    kinds = set(map(type, classes))
+    return float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
+
+
 def sum_by(keys: Ints, weights: Floats | None, size: int = 0) -> Floats:
     """The total weight of each key, from 0 to at least `size` - 1."""
     return np.bincount(keys, weights, size).astype(float, copy=False)

@@ -1,5 +1,6 @@
 """Compares a table's features with the training distribution stored in a model."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -41,7 +42,13 @@ def drift(scorer: Scorer, values: Floats) -> Drift:
     for slots in scorer.slot_blocks(values):
         np.add.at(counts, slots.ravel(), 1.0)
     features = [
-        _feature_drift(feature, scorer.shares[span], counts[span] / rows, rows, training_rows)
+        min(
+            (
+                _feature_drift(feature, then, counts[span] / rows, rows, training_rows)
+                for then in _references(feature, scorer.shares[span])
+            ),
+            key=lambda found: found.psi,
+        )
         for feature, span in zip(scorer.model.columns, scorer.spans, strict=True)
     ]
     severity = ["stable", "moderate", "significant"]
@@ -56,6 +63,14 @@ def drift(scorer: Scorer, values: Floats) -> Drift:
     if rows < _FEW_ROWS:
         summary += f" With under {_FEW_ROWS} rows, only a large shift can show."
     return Drift(rows=rows, verdict=features[0].verdict, summary=summary, features=features)
+
+
+def _references(feature: Feature, weighted: Floats) -> Iterator[Floats]:
+    """Weights may count rows or only stress them, so new rows may be like either."""
+    yield weighted
+    if feature.row_shares:
+        unseen = [0.0] * (len(weighted) - len(feature.row_shares))
+        yield np.array([*feature.row_shares[:-1], *unseen, feature.row_shares[-1]])
 
 
 def _feature_drift(
@@ -89,6 +104,6 @@ def _feature_drift(
         if psi < 0.25
         else "significant",
         missing_rate=now[-1],
-        training_missing_rate=feature.missing_share,
+        training_missing_rate=then[-1],
         unseen_rate=now[-2] if feature.type == "category" else 0.0,
     )

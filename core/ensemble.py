@@ -71,7 +71,8 @@ class Feature(Frozen):
     """A feature's type and training distribution.
 
     `shares` has one entry for each category, or for each range between `edges`, closed on the
-    right. Dates are seconds since 1970, UTC.
+    right. Dates are seconds since 1970, UTC. If rows had weights, `row_shares` is `shares` and
+    then `missing_share` without them.
     """
 
     name: str
@@ -82,6 +83,7 @@ class Feature(Frozen):
     range: tuple[float, float] | None = _absent()
     shares: list[Share]
     missing_share: Share
+    row_shares: list[Share] | None = _absent()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -95,6 +97,8 @@ class Feature(Frozen):
             raise ValueError("needs ascending edges or distinct categories, and a share for each")
         if abs(sum(self.shares) + self.missing_share - 1) > 1e-6:
             raise ValueError("shares and missing_share must add up to 1")
+        if self.row_shares is not None and len(self.row_shares) != len(self.shares) + 1:
+            raise ValueError("row_shares needs one entry more than shares")
         return self
 
 

@@ -96,8 +96,8 @@ class Learner(ABC):
 
 def _search_ending(found: Search, schedule: Schedule) -> str:
     if found.rounds >= schedule.max_rounds:
-        return f"Reached {found.rounds} rounds, the most that are tried on a table of this size."
-    return f"The held-out loss was lowest after {found.rounds} rounds."
+        return f"Reached {found.rounds:,} rounds, the most that are tried on a table of this size."
+    return f"The held-out loss was lowest after {found.rounds:,} rounds."
 
 
 class _AdaBoostFits:
@@ -160,7 +160,7 @@ class AdaBoostLearner(Learner):
             # The textbook has no probabilities for many classes, so their one scale is fitted.
             sample = Sample.for_curve(self.table, self.target, rows)
             scale *= sample.target.temperature(fits.priors, sample.scores(fits.tables[0]))
-        return self._ensemble(fits, 1.0, scale, f"Ran all {rounds} rounds."), curve
+        return self._ensemble(fits, 1.0, scale, f"Ran all {rounds:,} rounds."), curve
 
     def _ensemble(self, fits: _AdaBoostFits, factor: float, scale: float, ending: str) -> Ensemble:
         booster, prior = fits.boosters[0], fits.priors[0]
@@ -234,7 +234,8 @@ class LogitBoostLearner(Learner):
         rows, rate = np.ones((1, len(self.target.values)), bool), self.recipe.learning_rate
         fits = LogitBoost(self.table, self.target, rows, self.directions, rate, False)
         curve = self._run(fits, rounds, progress)
-        ending = f"Ran all {rounds} rounds." if curve[-1].rounds == rounds else "No stump can help."
+        finished = curve[-1].rounds == rounds
+        ending = f"Ran all {rounds:,} rounds." if finished else "No stump can help."
         return self._ensemble(fits.priors[0], fits.tables[0], ending), curve
 
     def _ensemble(self, prior: Floats, table: Floats, ending: str) -> Ensemble:

@@ -11,7 +11,7 @@ from core.binning import BinnedTable, bin_table
 from core.dataset import Dataset, Floats, Ints
 from core.ensemble import FORMAT_VERSION, CurvePoint, Diagnostics, Metrics, Model, Quality
 from core.errors import quoted
-from core.leakage import giveaways
+from core.leakage import copies, giveaways
 from core.learners import (
     AdaBoostLearner,
     Ensemble,
@@ -45,12 +45,18 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
     data = replace(data, columns=[binned.column for binned in table.columns])
     learner = kind(table, target, directions, recipe)
     warnings = [
-        f"{quoted(name)} alone gives the target away; "
+        f"{quoted(name)} alone gives the target away, in all or many rows; "
         "if it will not be known when you predict, ignore it."
         for name in giveaways(table, target)
     ]
 
-    folds = None if recipe.n_estimators else holdout.assign_folds(target, data.groups, recipe.seed)
+    groups = data.groups
+    if not recipe.n_estimators and groups is None and (groups := copies(table, target)) is not None:
+        warnings.append(
+            f"{len(groups) - groups.max() - 1:,} rows repeat another row. All were learnt from, "
+            "and copies were held out together so as not to flatter the model."
+        )
+    folds = None if recipe.n_estimators else holdout.assign_folds(target, groups, recipe.seed)
     if folds is not None and holdout.can_search(folds):
         found, curve, basis = _search(learner, folds, progress)
         ensemble = learner.final(found, lambda share: progress(0.6 + 0.4 * share))
@@ -58,7 +64,7 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
     else:
         if folds is not None:
             warnings.append(
-                f"There are too few rows{' or groups' * (data.groups is not None)} to hold any "
+                f"There are too few rows{' or groups' * (groups is not None)} to hold any "
                 f"out, so {_ROUNDS_UNCHECKED} rounds were run and quality on new rows is unknown."
             )
         ensemble, curve = learner.fixed(recipe.n_estimators or _ROUNDS_UNCHECKED, progress)

@@ -39,6 +39,7 @@ def configure_logging(settings: Settings) -> None:
     logging.getLogger("service").setLevel(settings.log_level.upper())
     # The form parser warns with bytes of the body, and the caller is told of the fault anyway.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     # DBOS adds a handler of its own unless it finds one.
     logging.getLogger("dbos").handlers = [handler]
     logging.getLogger("dbos").propagate = False

@@ -72,7 +72,7 @@ def infer(
     given = request.parameters or tensors.RequestParameters()
     options = PredictOptions(model=ref, threshold=given.threshold, strict=given.strict)
     scored = score(compiled.scorer, read(compiled, table, options, settings, budget), options)
-    body, head = tensors.write_answer(request, ref, compiled.model, scored)
+    body, head = tensors.write_answer(request, compiled.model, scored)
     return Answer(spooled(lambda: [body]), compiled.model.id, table.n_rows, scored.warnings), head
 
 

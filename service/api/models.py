@@ -7,7 +7,7 @@ import orjson
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from core.ensemble import NAME_PATTERN, Model, Summary
+from core.ensemble import NAME_PATTERN, Model
 from core.errors import InvalidInputError
 from service import inspection, training
 from service.api.access import WRITES
@@ -18,7 +18,7 @@ from service.api.train import created
 from service.inspection import DriftAnswer, EvaluateAnswer
 from service.options import AliasOptions, parse_options
 from service.scoring import JSON
-from service.store.models import ALIAS_PATTERN
+from service.store.models import ALIAS_PATTERN, Listing
 from service.tables.from_json import load_json
 from service.tables.reader import Payload
 from service.training import TrainAnswer
@@ -32,7 +32,7 @@ AliasPart = Annotated[
 
 
 class ModelPage(BaseModel):
-    items: list[Summary]
+    items: list[Listing]
     next: str | None = Field(description="The path of the next page, if there is one.")
 
 
@@ -54,8 +54,8 @@ def list_models(
     before: Before = None,
 ) -> Response:
     """Summaries, newest first."""
-    summaries, before = state.context.models.summaries(limit, before, name)
-    page = {"items": list(map(orjson.Fragment, summaries)), "next": next_page(request, before)}
+    listings, before = state.context.models.listings(limit, before, name)
+    page = {"items": list(map(orjson.Fragment, listings)), "next": next_page(request, before)}
     return Response(orjson.dumps(page), media_type=JSON)
 
 

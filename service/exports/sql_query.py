@@ -7,7 +7,7 @@ the innermost and the outermost see users' names, so those cannot clash with the
 from collections.abc import Callable
 from itertools import count
 
-from core.dataset import Floats, Label, label_text
+from core.dataset import Floats, Label, label_text, label_type
 from core.ensemble import Model
 from core.errors import InvalidInputError, quoted
 from core.scoring import Scorer
@@ -102,11 +102,10 @@ def _results(dialect: Dialect, model: Model, probabilities: bool) -> tuple[list[
 
 
 def _labels(dialect: Dialect, classes: list[Label]) -> list[str]:
-    """A column has one type, so classes of several types become text."""
-    kinds = set(map(type, classes))
-    if kinds in ({bool}, {int}):
+    kind = label_type(classes)
+    if kind in (bool, int):
         return [str(label).upper() for label in classes]
-    if kinds <= {int, float}:
+    if kind is float:
         return [dialect.number(float(label)) for label in classes]
     return [dialect.text(label_text(label)) for label in classes]
 

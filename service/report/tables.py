@@ -1,6 +1,7 @@
 """The report's figures and tables, as rows of text."""
 
 from dataclasses import dataclass
+from heapq import nlargest
 
 import numpy as np
 
@@ -42,7 +43,6 @@ class Rule:
     feature: str
     condition: str
     effect: str
-    missing: str
     stump: VoteStump | StepStump
 
 
@@ -81,17 +81,18 @@ def matrix(model: Model, diagnostics: Diagnostics) -> Matrix:
 
 
 def rules(model: Model) -> list[Rule]:
-    """The first stumps, each as what it does to the rows above its split."""
-    sides = {"above": "yes", "below": "no", None: ""}
+    """The first votes or the largest steps, each as what it does to the rows above its split."""
+    stumps = model.stumps[:_STUMPS]
+    if steps := [stump for stump in model.stumps if isinstance(stump, StepStump)]:
+        stumps = nlargest(_STUMPS, steps, key=lambda stump: max(map(abs, stump.step)))
     return [
         Rule(
             "" if stump.feature is None else legible(stump.feature, 40),
             _condition(model, stump),
             _effect(model, stump),
-            sides[stump.missing],
             stump,
         )
-        for stump in map(_plainest, model.stumps[:_STUMPS])
+        for stump in map(_plainest, stumps)
     ]
 
 
@@ -107,13 +108,14 @@ def _plainest(stump: VoteStump | StepStump) -> VoteStump | StepStump:
 def _condition(model: Model, stump: VoteStump | StepStump) -> str:
     if stump.feature is None:
         return "always"
+    gaps = ", or is missing" if stump.missing == "above" else ""
     if stump.threshold is not None:
         feature = model.columns[model.features.index(stump.feature)]
         word = "is after" if feature.type == "date" else "is above"
-        return f"{word} {value_text(feature, stump.threshold)}"
+        return f"{word} {value_text(feature, stump.threshold)}{gaps}"
     if stump.categories:
-        return f"is {_few([quoted(legible(name)) for name in stump.categories], 'or')}"
-    return "is missing" if stump.missing == "above" else "never"
+        return f"is {_few([quoted(legible(name)) for name in stump.categories], 'or')}{gaps}"
+    return "is missing" if gaps else "never"
 
 
 def _effect(model: Model, stump: VoteStump | StepStump) -> str:
@@ -122,6 +124,8 @@ def _effect(model: Model, stump: VoteStump | StepStump) -> str:
     if isinstance(stump, VoteStump):
         if len(amounts) == 1:
             return names[int(amounts[0] > 0)]
+        if (amounts > 0).all():
+            return "all classes"
         return _few([name for name, vote in zip(names, amounts, strict=True) if vote > 0], "and")
     k = int(np.abs(amounts).argmax())
     size = f"{'+' if amounts[k] >= 0 else '−'}{amount(abs(amounts[k]))}"

@@ -4,9 +4,10 @@ import hashlib
 import re
 from collections.abc import Sequence
 
+import orjson
 import sqlalchemy as sa
 
-from core.ensemble import NAME_PATTERN, Model
+from core.ensemble import NAME_PATTERN, Model, Summary
 from core.errors import ConflictError, InvalidInputError, NotFoundError, listed, quoted
 from service.store.database import Database
 from service.store.schema import aliases, changes, models, names
@@ -15,6 +16,12 @@ from service.store.schema import aliases, changes, models, names
 ALIAS_PATTERN = r"^[A-Za-z][A-Za-z0-9_.-]{0,99}$"
 _REF = re.compile(rf"({NAME_PATTERN[1:-1]})(?:@(?:([0-9]{{1,18}})|({ALIAS_PATTERN[1:-1]})))?")
 _CHANGES_KEPT = 10_000
+
+
+class Listing(Summary):
+    """A model's summary, and the aliases that point to it now."""
+
+    aliases: list[str]
 
 
 class ModelStore:
@@ -39,18 +46,23 @@ class ModelStore:
             raise _no_model(ref)
         return document
 
-    def summaries(
+    def listings(
         self, limit: int, before: int | None, name: str | None = None
-    ) -> tuple[list[str], int | None]:
-        """A page of summaries as JSON, newest first, and the `before` of the next page."""
-        query = sa.select(models.c.seq, models.c.summary).order_by(models.c.seq.desc())
+    ) -> tuple[list[bytes], int | None]:
+        """A page of `Listing`s as JSON, newest first, and the `before` of the next page."""
+        query = sa.select(models.c.seq, models.c.id, models.c.summary).order_by(models.c.seq.desc())
         if before is not None:
             query = query.where(models.c.seq < before)
         if name is not None:
             query = query.where(models.c.name == name)
         with self._database.transaction() as connection:
             rows = connection.execute(query.limit(limit + 1)).all()
-        return [row.summary for row in rows[:limit]], rows[-2].seq if len(rows) > limit else None
+            holders = _aliases_of(connection, [row.id for row in rows])
+        items = [
+            orjson.dumps(orjson.loads(row.summary) | {"aliases": holders[row.id]})
+            for row in rows[:limit]
+        ]
+        return items, rows[-2].seq if len(rows) > limit else None
 
     def delete(self, ref: str) -> None:
         with self._database.exclusive() as connection:
@@ -59,8 +71,7 @@ class ModelStore:
                 raise InvalidInputError(
                     f"Deleting needs an id or name@version, since {quoted(ref)} can change meaning."
                 )
-            query = sa.select(aliases.c.alias).where(aliases.c.model_id == model_id)
-            if holders := list(connection.scalars(query)):
+            if holders := _aliases_of(connection, [model_id])[model_id]:
                 raise ConflictError(
                     f"The alias {listed(holders)} points to this model; move or delete it first."
                 )
@@ -132,6 +143,14 @@ def insert(connection: sa.Connection, model: Model) -> tuple[Model, bool]:
     )
     _announce(connection, model.id, model.name)
     return model, True
+
+
+def _aliases_of(connection: sa.Connection, ids: list[str]) -> dict[str, list[str]]:
+    holders: dict[str, list[str]] = {model_id: [] for model_id in ids}
+    query = sa.select(aliases).where(aliases.c.model_id.in_(ids)).order_by(aliases.c.alias)
+    for row in connection.execute(query):
+        holders[row.model_id].append(row.alias)
+    return holders
 
 
 def _next_version(connection: sa.Connection, name: str) -> int:

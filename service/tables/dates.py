@@ -46,13 +46,13 @@ def read_dates(cells: list[Any], day_first: bool | None) -> Dates:
 
     texts = [_text(cell) for cell in cells]
     loose = {i: parts for i, text in enumerate(texts) if (parts := _YEAR_LAST.fullmatch(text))}
-    if day_first is None:
+    settled = day_first is not None
+    if not settled:
         lean = sum((int(p[1]) > 12) - (int(p[3]) > 12) for p in loose.values())
         dotted = any(parts[2] == "." for parts in loose.values())
         day_first = lean > 0 if lean else dotted or None
-        if _year_may_be_first(list(loose.values())):
-            day_first = None
-    doubtful = [i for i, p in loose.items() if day_first is None and int(p[1]) != int(p[3])]
+        settled = day_first is not None and not _year_may_be_first(list(loose.values()))
+    doubtful = [i for i, p in loose.items() if not settled and int(p[1]) != int(p[3])]
 
     def as_iso(position: int, text: str) -> str | None:
         if parts := loose.get(position):

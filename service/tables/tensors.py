@@ -4,15 +4,16 @@ import math
 import struct
 import uuid
 from dataclasses import dataclass, field
-from itertools import chain
+from difflib import get_close_matches
+from itertools import chain, islice
 from typing import Annotated, Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, SkipValidation, ValidationError
+from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
 
-from core.dataset import label_text
+from core.dataset import label_text, label_type
 from core.ensemble import Model
 from core.errors import InvalidInputError, listed, quoted
 from service.options import describe
@@ -28,7 +29,7 @@ _DTYPES |= {
     for u in ("", "U")
     for bits in (8, 16, 32, 64)
 }
-_LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64"}
+_LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 
 Size = Annotated[int, Field(ge=0, lt=2**40)]
 
@@ -62,6 +63,16 @@ class RequestParameters(BaseModel):
     threshold: float | None = Field(None, ge=0, le=1)
     strict: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_typos(cls, given: Any) -> Any:
+        """Clients add parameters of their own, so only a near miss of ours is a mistake."""
+        for name in islice(given, 100) if isinstance(given, dict) else ():
+            meant = get_close_matches(name[:100].lower(), ["threshold", "strict"], 1, 0.8)
+            if meant and meant != [name]:
+                raise ValueError(f"there is no {quoted(name)}; did you mean {quoted(meant[0])}?")
+        return given
+
 
 class InferenceRequest(BaseModel):
     id: str | None = None
@@ -92,10 +103,9 @@ def input_shapes(model: Model) -> list[TensorShape]:
 def output_shapes(model: Model, rows: int = -1) -> list[TensorShape]:
     if not model.classes:
         return [TensorShape(name="value", datatype="FP64", shape=[rows])]
-    kinds = set(map(type, model.classes))
-    kind = float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
+    datatype = _LABEL_TYPES[label_type(model.classes)]
     return [
-        TensorShape(name="label", datatype=_LABEL_TYPES.get(kind, "BYTES"), shape=[rows]),
+        TensorShape(name="label", datatype=datatype, shape=[rows]),
         TensorShape(name="probabilities", datatype="FP64", shape=[rows, len(model.classes)]),
     ]
 
@@ -180,9 +190,7 @@ def _strings(raw: bytes) -> list[str]:
     return strings
 
 
-def write_answer(
-    request: InferenceRequest, ref: str, model: Model, scored: Predictions
-) -> tuple[bytes, int]:
+def write_answer(request: InferenceRequest, model: Model, scored: Predictions) -> tuple[bytes, int]:
     """The body, and how much of it is JSON; binary tensors follow that."""
     shapes = {shape.name: shape for shape in output_shapes(model, len(scored.scores))}
     all_binary = bool(request.parameters and request.parameters.binary_data_output)
@@ -201,7 +209,7 @@ def write_answer(
             output["data"] = values.tolist() if values.dtype == object else values
         outputs.append(output)
     answer = {
-        "model_name": ref,
+        "model_name": model.name or model.id,
         "model_version": model.version and str(model.version),
         "id": request.id or uuid.uuid4().hex,
         "parameters": {"model_id": model.id, "warnings": " ".join(scored.warnings)},

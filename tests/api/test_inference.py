@@ -66,3 +66,15 @@ def test_plain_json_as_kserve_sends_it(client):
     request = {"id": "r1", "model_name": model["id"], "inputs": inputs}
     answer = client.http.post(f"/v2/models/{model['id']}/infer", json=request).json()
     assert (answer["id"], answer["outputs"][0]["data"]) == ("r1", [1, -1])
+    assert answer["model_name"] == model["id"]
+
+
+def test_a_misspelt_parameter_is_refused_but_a_foreign_one_is_not(client):
+    path = f"/v2/models/{client.train(TEXTBOOK, n_estimators=3)['id']}/infer"
+    inputs = [{"name": "x", "datatype": "FP64", "shape": [1], "data": [0]}]
+    typo, foreign = (
+        client.http.post(path, json={"inputs": inputs, "parameters": {name: 0.9}})
+        for name in ("treshold", "priority")
+    )
+    assert "did you mean 'threshold'" in typo.json()["error"]
+    assert foreign.status_code == 200

@@ -85,6 +85,9 @@ def test_a_bare_name_follows_production_once_that_is_set(client):
     client.train(TEXTBOOK, n_estimators=3, name="promoted")
     assert live() == first["id"]
     assert client.http.get("/models/promoted/aliases").json() == {"production": 1}
+    listed = client.http.get("/models?name=promoted").json()["items"]
+    assert [item["aliases"] for item in listed] == [[], [], ["production"]]
+    assert "<code>production</code>" in client.http.get("/").text
     assert client.http.delete("/models/promoted@1").status_code == 409
     assert client.http.delete("/models/promoted/aliases/production").status_code == 204
     assert client.http.delete("/models/promoted@3").status_code == 204

@@ -43,6 +43,40 @@ def test_groups_are_held_out_whole(client):
     assert leaky["metrics"]["held_out"]["auc"] > 0.9 > 0.7 > honest["metrics"]["held_out"]["auc"]
 
 
+def test_copied_rows_are_held_out_together(client):
+    rng = np.random.default_rng(0)
+    table = {f"x{i}": rng.normal(size=60).repeat(8) for i in range(6)}
+    model = client.train(table | {"y": (rng.random(60) < 0.5).repeat(8)})
+    assert model["metrics"]["held_out"]["auc"] < 0.7
+    assert model["warnings"][0].startswith("420 rows repeat another row")
+    few_kinds = {"a": rng.integers(3, size=480), "y": rng.random(480) < 0.5}
+    assert "repeat" not in str(client.train(few_kinds)["warnings"])
+
+
+def test_a_repeated_id_is_suggested_as_the_group(client):
+    table = mixed_table() | {"user_id": np.arange(40).repeat(10)}
+    assert "name it as the group" in client.train(table)["warnings"][0]
+    assert not client.train(table, group="user_id")["warnings"]
+
+
+def test_a_feature_that_gives_one_class_away_is_pointed_out(client):
+    table = mixed_table(2000)
+    table["refunded"] = (table["y"] == "no") & (np.arange(2000) % 2 == 0)
+    assert client.train(table, n_estimators=3)["warnings"][0].startswith("'refunded' alone gives")
+
+
+def test_weights_cause_no_drift(client):
+    table = mixed_table(2000)
+    weights = np.where((table["age"] > 60) | (table["city"] == "Oslo"), 20, 1)
+    model = client.train(table | {"w": weights}, weight="w", n_estimators=5)
+    counted = {name: cells.repeat(weights) for name, cells in table.items()}
+    verdicts = [
+        client.ok(f"/models/{model['id']}/drift", rows)["verdict"]
+        for rows in (table, counted, table | {"age": table["age"] - 30})
+    ]
+    assert verdicts == ["stable", "stable", "significant"]
+
+
 def test_regression(client):
     model = client.train(mixed_table(2000, task="amount"), task="regression")
     fresh = mixed_table(2000, seed=1, task="amount")
@@ -113,7 +147,7 @@ def test_ids_and_giveaways_are_pointed_out(client):
     assert starts == [
         "'customer' was left out",
         "'order_id' was left out",
-        "'paid' alone gives the target away",
+        "'paid' alone gives the target away, in all or many rows",
     ]
 
 

@@ -127,8 +127,19 @@ def test_only_the_current_attempt_can_store_a_model(context):
     jobs.retry(job, lambda *_: None)
     for attempt in (1, 2, 2):
         jobs.succeed(job.id, attempt, fresh("m"), lambda model: "{}")
-    assert len(context.models.summaries(10, None)[0]) == 1
+    assert len(context.models.listings(10, None)[0]) == 1
     assert jobs.get(job.id).model_id == context.models.resolve("m")
+
+
+def test_ended_jobs_are_forgotten_in_time_and_open_ones_are_not(context):
+    ended, waiting = add_job(context), add_job(context)
+    context.jobs.cancel(ended.id)
+    context.jobs.forget_old()
+    assert len(context.jobs.page(10, None)[0]) == 2
+    with context.database.transaction() as connection:
+        connection.execute(schema.jobs.update().values(heartbeat=0))
+    context.jobs.forget_old()
+    assert [job.id for job in context.jobs.page(10, None)[0]] == [waiting.id]
 
 
 def test_the_queue_is_bounded(context):
