@@ -141,7 +141,7 @@ class AdaBoostLearner(Learner):
         )
 
     def schedule(self) -> Schedule:
-        most = int(np.clip(1.4e10 // self.cells, 1_000, 4_000))
+        most = int(np.clip(1.1e10 // self.cells, 1_000, 4_000))
         return Schedule(most, growth=1.15, reach=1.6, patience=30, calibrate=True)
 
     def final(self, found: Search, progress: Progress) -> Ensemble:
