@@ -11,6 +11,7 @@ from core.dataset import Column, Dataset, Floats, Ints, sum_by
 from core.locator import Locator
 
 _BLOCK_ROWS = 32_768
+_SAMPLE_FROM_ROWS, _SAMPLE_ROWS = 200_000, 65_536
 
 
 @dataclass(frozen=True)
@@ -84,33 +85,45 @@ def bin_table(data: Dataset, max_bins: int, max_categories: int, min_rows: int) 
 
 def _bin_numbers(column: Column, weights: Floats | None, max_bins: int) -> BinnedColumn:
     values = np.ascontiguousarray(column.values)
-    order = None if weights is None else np.argsort(values)
-    ascending = np.sort(values) if order is None else values[order]
-    present = int(np.searchsorted(ascending, np.nan))
-    ascending = ascending[:present]
-    # Each cut is the position of the first row of a new value.
-    cuts = np.flatnonzero(ascending[1:] != ascending[:-1]) + 1
-    bounds = np.concatenate([[0], cuts, [present]])
-    if weights is None:
-        mass = np.diff(bounds).astype(float)
-    else:
-        mass = np.add.reduceat(weights[order][:present], bounds[:-1])
-    bins = max(2, max_bins - (present < len(values)))
-    kept = _choose_cuts(mass, bins) if max_bins and len(mass) > bins else np.arange(len(cuts))
-    below, above = ascending[cuts[kept] - 1], ascending[cuts[kept]]
-    middle = below / 2 + above / 2
-    # Between neighbouring floats the midpoint rounds to one of them, and it must be the lower.
-    edges = np.where(middle < above, np.maximum(middle, below), below) + 0.0
-
-    locator = Locator([edges])
-    codes = np.empty(len(values), np.min_scalar_type(len(edges) + (present < len(values))))
+    has_missing = bool(np.isnan(values.min()))
+    bins = max_bins and max(2, max_bins - has_missing)
+    edges = _edges(*_distinct_enough(values, weights, bins), bins)
+    locator, mass = Locator([edges]), np.zeros(len(edges) + 2)
+    codes = np.empty(len(values), np.min_scalar_type(len(edges) + has_missing))
     for block in parallel.blocks(len(values), _BLOCK_ROWS):
-        codes[block] = locator.slots(values[None, block])[0]
-    missing = len(values) - present if weights is None else weights[order][present:].sum()
-    mass = np.append(np.add.reduceat(mass, np.append(0, kept + 1)), missing)
-    extent = float(ascending[0]), float(ascending[-1])
+        codes[block] = slots = locator.slots(values[None, block])[0]
+        mass += sum_by(slots, None if weights is None else weights[block], len(mass))
+    extent = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     column = replace(column, values=np.empty(0))
     return BinnedColumn(column, codes, mass, edges, np.empty(0, np.intp), extent)
+
+
+def _distinct_enough(values: Floats, weights: Floats | None, bins: int) -> tuple[Floats, Floats]:
+    """Distinct values and their mass; of a sample, if that has plenty more than `bins` can hold."""
+    if bins and weights is None and len(values) > _SAMPLE_FROM_ROWS:
+        rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
+        distinct, mass = _distinct(values.take(rows), None)
+        if len(distinct) > 4 * bins:
+            return distinct, mass
+    return _distinct(values, weights)
+
+
+def _distinct(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    order = None if weights is None else np.argsort(values)
+    ascending = np.sort(values) if order is None else values[order]
+    ascending = ascending[: np.searchsorted(ascending, np.nan)]
+    firsts = np.flatnonzero(np.append(len(ascending) > 0, ascending[1:] != ascending[:-1]))
+    if weights is None:
+        return ascending[firsts], np.diff(firsts, append=len(ascending)).astype(float)
+    return ascending[firsts], np.add.reduceat(weights[order][: len(ascending)], firsts)
+
+
+def _edges(distinct: Floats, mass: Floats, bins: int) -> Floats:
+    kept = _choose_cuts(mass, bins) if 0 < bins < len(mass) else np.arange(len(mass) - 1)
+    below, above = distinct[kept], distinct[kept + 1]
+    middle = below / 2 + above / 2
+    # Between neighbouring floats the midpoint rounds to one of them, and it must be the lower.
+    return np.where(middle < above, np.maximum(middle, below), below) + 0.0
 
 
 def _choose_cuts(mass: Floats, bins: int) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from core import parallel
 from core.binning import BinnedColumn, BinnedTable
-from core.dataset import Floats, Ints
+from core.dataset import Floats, Ints, sum_by
 
 # A histogram over all slots, a run of the rows in hand, and the weight to add for each of those.
 Entry = tuple[Floats, slice, Floats]
@@ -47,10 +47,9 @@ class _Pack:
     codes: Ints
 
     def add(self, rows: Ints, entries: list[Entry]) -> None:
-        codes = self.codes.take(rows).astype(np.intp)
+        codes = self.codes.take(rows)
         for histogram, run, weights in entries:
-            joint: Floats = np.zeros(self.size)
-            np.add.at(joint, codes[run], weights)
+            joint = sum_by(codes[run], weights, self.size)
             for span in self.spans:
                 joint = joint.reshape(span.stop - span.start, -1)
                 histogram[span] += np.add.reduce(joint, 1)

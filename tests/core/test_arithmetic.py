@@ -69,6 +69,17 @@ def test_zeros_do_not_use_up_the_bins():
     assert len(binned.edges) > 250
 
 
+def test_a_long_column_is_cut_evenly_and_keeps_its_rare_values():
+    smooth, sparse = np.random.default_rng(1).normal(size=300_000), np.zeros(300_000)
+    smooth[:3000], sparse[:200] = np.nan, np.arange(200)
+    data = Dataset([Column("a", smooth), Column("b", sparse)], "y", sparse, None)
+    even, exact = bin_table(data, 256, 0, 1).columns
+    assert even.mass.tolist() == np.bincount(even.codes).tolist()
+    assert even.mass[:-1] == pytest.approx(297_000 / 255, rel=0.3)
+    assert even.range == (np.nanmin(smooth), np.nanmax(smooth))
+    assert exact.edges.tolist() == np.arange(0.5, 199).tolist()
+
+
 @pytest.mark.parametrize("classes", [2, 4])
 def test_patched_weights_stay_true_over_many_rounds(classes):
     data, rows = dataset(2000, 6, classes), np.arange(2000)
