@@ -3,9 +3,11 @@
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import numpy as np
+import orjson
 import pandas as pd
 
 from benchmarks import peers, synthetic
@@ -107,19 +109,28 @@ def upload(server, file):
     )
 
 
-def p99_during(server, work):
-    """Latency runs from when each request was due, so a stall counts for all that it delays."""
-    body, delays = {"model": "m@1", "rows": [[0.5] * 30]}, []
-    with (
-        httpx.Client(base_url=server.url, headers=server.http.headers) as http,
-        ThreadPoolExecutor(1) as pool,
-    ):
-        http.post("/predict", json=body).raise_for_status()
-        heavy, due = pool.submit(work), time.perf_counter()
-        while not heavy.done():
-            time.sleep(max(0, due - time.perf_counter()))
-            http.post("/predict", json=body).raise_for_status()
-            delays.append(time.perf_counter() - due)
-            due += 1 / 500
+def p99_during(server, work, callers=10, rate=500):
+    """Latency runs from when each request was due, so a stall counts for all that it delays.
+
+    httpx would take most of a core at this rate, and so measure itself.
+    """
+    body = orjson.dumps({"model": "m@1", "rows": [[0.5] * 30]})
+
+    def call(turn):
+        delays, due = [], start + turn / rate
+        with closing(HTTPConnection(server.http.base_url.netloc.decode())) as connection:
+            while not heavy.done():
+                time.sleep(max(0, due - time.perf_counter()))
+                connection.request("POST", "/predict", body, {"Authorization": f"Bearer {KEY}"})
+                answer = connection.getresponse()
+                assert answer.read() and answer.status == 200
+                delays.append(time.perf_counter() - due)
+                due += callers / rate
+        return delays
+
+    server.http.post("/predict", content=body).raise_for_status()
+    with ThreadPoolExecutor(callers + 1) as pool:
+        heavy, start = pool.submit(work), time.perf_counter()
+        delays = np.concatenate(list(pool.map(call, range(callers))))
         heavy.result()
     return np.quantile(delays, 0.99) * 1e3
