@@ -11,7 +11,7 @@ from core.dataset import Column, Dataset, Floats, Ints, sum_by
 from core.locator import Locator
 
 _BLOCK_ROWS = 32_768
-_SAMPLE_FROM_ROWS, _SAMPLE_ROWS = 200_000, 65_536
+_SAMPLE_ROWS_PER_BIN = 64
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,9 @@ def _bin_numbers(column: Column, weights: Floats | None, max_bins: int) -> Binne
 
 def _distinct_enough(values: Floats, weights: Floats | None, bins: int) -> tuple[Floats, Floats]:
     """Distinct values and their mass; of a sample, if that has plenty more than `bins` can hold."""
-    if bins and weights is None and len(values) > _SAMPLE_FROM_ROWS:
-        rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
+    least = _SAMPLE_ROWS_PER_BIN * max(bins, 256)
+    if bins and weights is None and len(values) > 4 * least:
+        rows = np.random.default_rng(0).integers(len(values), size=max(least, len(values) // 16))
         distinct, mass = _distinct(values.take(rows), None)
         if len(distinct) > 4 * bins:
             return distinct, mass

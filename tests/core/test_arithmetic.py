@@ -75,7 +75,7 @@ def test_a_long_column_is_cut_evenly_and_keeps_its_rare_values():
     data = Dataset([Column("a", smooth), Column("b", sparse)], "y", sparse, None)
     even, exact = bin_table(data, 256, 0, 1).columns
     assert even.mass.tolist() == np.bincount(even.codes).tolist()
-    assert even.mass[:-1] == pytest.approx(297_000 / 255, rel=0.3)
+    assert even.mass[:-1] == pytest.approx(297_000 / 255, rel=0.5)
     assert even.range == (np.nanmin(smooth), np.nanmax(smooth))
     assert exact.edges.tolist() == np.arange(0.5, 199).tolist()
 
