@@ -57,7 +57,9 @@ def copies(table: BinnedTable, target: Target) -> Ints | None:
     digests = np.unique(target.values, return_inverse=True)[1].astype(np.uint64)
     for binned in table.columns:
         digests *= np.uint64(0x9E3779B97F4A7C15)
-        digests += binned.codes
+        # Rare categories share a bin, but their rows are not alike for that.
+        keys = binned.codes if binned.ordered else np.nan_to_num(binned.column.values + 1)
+        digests += keys.astype(np.uint64)
     _, firsts, groups, sizes = np.unique(digests, True, True, True)
     # A row that fills much of the table, such as one of all zeros, is typical and no copy.
     typical = sizes > max(2, count * _UNLIKELY)

@@ -97,7 +97,7 @@ class Learner(ABC):
 def _search_ending(found: Search, schedule: Schedule) -> str:
     if found.rounds >= schedule.max_rounds:
         return f"Reached {found.rounds:,} rounds, the most that are tried on a table of this size."
-    return f"The held-out loss was lowest after {found.rounds:,} rounds."
+    return f"The held-out loss stopped improving after {found.rounds:,} rounds."
 
 
 class _AdaBoostFits:

@@ -53,8 +53,8 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
     groups = data.groups
     if not recipe.n_estimators and groups is None and (groups := copies(table, target)) is not None:
         warnings.append(
-            f"{len(groups) - groups.max() - 1:,} rows repeat another row. All were learnt from, "
-            "and copies were held out together so as not to flatter the model."
+            f"{len(groups) - groups.max() - 1:,} rows repeat another row in the columns used. All "
+            "were learnt from, and copies were held out together so as not to flatter the model."
         )
     folds = None if recipe.n_estimators else holdout.assign_folds(target, groups, recipe.seed)
     if folds is not None and holdout.can_search(folds):

@@ -48,8 +48,6 @@ def draw_learning_curve(model: Model) -> Axes:
     if not np.isnan(held_out).all():
         handles += axes.plot(rounds, held_out, color=ORANGE, lw=1.8, marker=marker)
         names.append("held out")
-        best = np.nanargmin(held_out)
-        axes.plot(rounds[best], held_out[best], "o", color=ORANGE, mec="white", ms=7, zorder=3)
     if rounds[-1] > 100:
         axes.set_xscale("symlog", linthresh=1, linscale=0.3)
         powers = range(0, int(np.log10(rounds[-1])) + 1, 1 if rounds[-1] < 1e6 else 6)
