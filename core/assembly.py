@@ -106,7 +106,7 @@ def _feature(binned: BinnedColumn, thresholds: list[float], weights: Floats | No
     else:
         count = len(column.categories)
         described = {"categories": column.categories}
-        keys = np.nan_to_num(column.values, nan=count).astype(np.intp)
+        keys = column.positions()
         mass, starts = sum_by(keys, weights, count + 1), np.arange(count + 1)
 
     def shares(amounts: Floats) -> list[float]:

@@ -154,7 +154,7 @@ def _bin_categories(
     column: Column, weights: Floats | None, max_categories: int, min_rows: int
 ) -> BinnedColumn:
     count = len(column.categories)
-    positions = np.nan_to_num(column.values, nan=count).astype(np.intp)
+    positions = column.positions()
     mass = sum_by(positions, weights, count + 1)
     own_bin = np.bincount(positions, minlength=count + 1)[:-1] >= min_rows
     if 0 < max_categories < count:

@@ -27,6 +27,10 @@ class Column:
     categories: tuple[str, ...] = ()
     notation: str | None = None
 
+    def positions(self) -> Ints:
+        """Each row's position in `categories`, or one past the last if it is missing."""
+        return np.nan_to_num(self.values, nan=len(self.categories)).astype(np.intp)
+
 
 @dataclass(frozen=True)
 class Dataset:

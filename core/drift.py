@@ -8,7 +8,7 @@ from pydantic import Field
 
 from core.dataset import Floats
 from core.ensemble import Feature, Frozen
-from core.scoring import Scorer
+from core.scoring import Scorer, by_slot
 
 Verdict = Literal["stable", "moderate", "significant"]
 
@@ -69,8 +69,7 @@ def _references(feature: Feature, weighted: Floats) -> Iterator[Floats]:
     """Weights may count rows or only stress them, so new rows may be like either."""
     yield weighted
     if feature.row_shares:
-        unseen = [0.0] * (len(weighted) - len(feature.row_shares))
-        yield np.array([*feature.row_shares[:-1], *unseen, feature.row_shares[-1]])
+        yield np.array(by_slot(feature, feature.row_shares[:-1], feature.row_shares[-1]))
 
 
 def _feature_drift(

@@ -12,6 +12,7 @@ _UNEXPLAINED = 0.02
 _PURE_ROWS = 200
 _MANY_COPIES = 0.1
 _UNLIKELY = 0.05
+_TYPICAL_SHARE = 0.05
 
 
 def giveaways(table: BinnedTable, target: Target) -> list[str]:
@@ -58,11 +59,11 @@ def copies(table: BinnedTable, target: Target) -> Ints | None:
     for binned in table.columns:
         digests *= np.uint64(0x9E3779B97F4A7C15)
         # Rare categories share a bin, but their rows are not alike for that.
-        keys = binned.codes if binned.ordered else np.nan_to_num(binned.column.values + 1)
+        keys = binned.codes if binned.ordered else binned.column.positions()
         digests += keys.astype(np.uint64)
     _, firsts, groups, sizes = np.unique(digests, True, True, True)
     # A row that fills much of the table, such as one of all zeros, is typical and no copy.
-    typical = sizes > max(2, count * _UNLIKELY)
+    typical = sizes > max(2, count * _TYPICAL_SHARE)
     if (sizes - 1)[~typical].sum() < count * _MANY_COPIES:
         return None
     leaders = np.where(typical[groups], np.arange(count), firsts[groups])

@@ -42,7 +42,7 @@ class Scorer:
         self.model = model
         self.locator = Locator([_edges(feature) for feature in model.columns])
         self.spans = [slice(a, b) for a, b in pairwise(self.locator.offsets.tolist())]
-        self.shares = np.concatenate([_shares(feature) for feature in model.columns])
+        self.shares = np.concatenate([by_slot(f, f.shares, f.missing_share) for f in model.columns])
         self.n_outputs, self.n_stumps = model.n_outputs, len(model.stumps[:n_estimators])
         self._scale = np.array(model.scale)
         self._positions = {name: j for j, name in enumerate(model.features)}
@@ -162,6 +162,7 @@ def _edges(feature: Feature) -> Floats:
     return np.array(feature.edges, float)
 
 
-def _shares(feature: Feature) -> list[float]:
+def by_slot(feature: Feature, shares: list[float], missing_share: float) -> list[float]:
+    """Training shares laid out as the feature's slots are."""
     unseen = [0.0] if feature.type == "category" else []
-    return [*feature.shares, *unseen, feature.missing_share]
+    return [*shares, *unseen, missing_share]

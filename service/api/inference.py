@@ -15,7 +15,13 @@ from service.api.parameters import Ref
 from service.api.predict import INLINE_CELLS
 from service.api.state import StateDep
 from service.scoring import JSON, TooHeavyError
-from service.tables.tensors import InferenceAnswer, TensorShape, input_shapes, output_shapes
+from service.tables.tensors import (
+    InferenceAnswer,
+    TensorShape,
+    input_shapes,
+    model_name,
+    output_shapes,
+)
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
@@ -73,7 +79,7 @@ def server_ready(state: StateDep) -> Ready:
 async def model_metadata(state: StateDep, ref: Ref) -> ModelMetadata:
     model = (await state.model(ref)).model
     return ModelMetadata(
-        name=model.name or model.id,
+        name=model_name(model),
         versions=[str(model.version)] if model.version else [],
         platform="stumpboost",
         inputs=input_shapes(model),
@@ -83,8 +89,7 @@ async def model_metadata(state: StateDep, ref: Ref) -> ModelMetadata:
 
 @router.get("/models/{ref}/ready")
 async def model_ready(state: StateDep, ref: Ref) -> ModelReady:
-    model = (await state.model(ref)).model
-    return ModelReady(name=model.name or model.id)
+    return ModelReady(name=model_name((await state.model(ref)).model))
 
 
 @router.post("/models/{ref}/infer", response_model=InferenceAnswer)

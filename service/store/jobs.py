@@ -25,6 +25,7 @@ Enqueue = Callable[[sa.Connection, str, int], None]
 
 _CHUNKS_AT_ONCE = 16
 _ORPHAN_SECONDS = 3600
+_ANSWER_SECONDS = 3600
 _KEPT_SECONDS = 30 * 86_400
 _OPEN = jobs.c.status.in_(["queued", "running"])
 _SHOWN = [column for column in jobs.c if column.name not in ("request", "answer")]
@@ -175,7 +176,7 @@ class JobStore:
     def forget_old(self) -> None:
         """An ended job's answer and error may quote its table, so they are not kept for ever."""
         idle = self._now - jobs.c.heartbeat
-        answered = jobs.update().where(jobs.c.answer.is_not(None), idle > _ORPHAN_SECONDS)
+        answered = jobs.update().where(jobs.c.answer.is_not(None), idle > _ANSWER_SECONDS)
         with self._database.transaction() as connection:
             connection.execute(answered.values(answer=None))
             connection.execute(jobs.delete().where(~_OPEN, idle > _KEPT_SECONDS))

@@ -233,7 +233,7 @@ def _locate_fault(data: Body, head: _Head) -> InvalidInputError | None:
         text = "".join(islice(again, reader.line_num - line))
         if reader.line_num > line + 1 and not all(_is_closed(cell, text) for cell in row):
             return InvalidInputError(f"Line {above + line + 1} opens a quote that is never closed.")
-        if len(row) != len(head.header) and "".join(row).strip(" \t\0"):
+        if len(row) != len(head.header) and "".join(row).strip(" \t"):
             return InvalidInputError(
                 f"Line {above + line + 1} has {len(row)} cell(s), "
                 f"but the header has {len(head.header)}."

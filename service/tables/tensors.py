@@ -93,6 +93,10 @@ class InferenceAnswer(BaseModel):
     outputs: list[OutputTensor]
 
 
+def model_name(model: Model) -> str:
+    return model.name or model.id
+
+
 def input_shapes(model: Model) -> list[TensorShape]:
     return [
         TensorShape(name=name, datatype="FP64" if kind == "number" else "BYTES", shape=[-1])
@@ -209,7 +213,7 @@ def write_answer(request: InferenceRequest, model: Model, scored: Predictions) -
             output["data"] = values.tolist() if values.dtype == object else values
         outputs.append(output)
     answer = {
-        "model_name": model.name or model.id,
+        "model_name": model_name(model),
         "model_version": model.version and str(model.version),
         "id": request.id or uuid.uuid4().hex,
         "parameters": {"model_id": model.id, "warnings": " ".join(scored.warnings)},
