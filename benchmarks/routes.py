@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from benchmarks import synthetic
 from benchmarks.measure import header, in_turn, row
-from service.context import Context
-from service.documents import read_document
+from service.actions.context import Context
 from service.settings import Settings
+from service.store.documents import read_document
 from tests.client import Client
 from tests.servers import Server
 

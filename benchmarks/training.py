@@ -8,10 +8,10 @@ from sklearn.metrics import log_loss
 
 from benchmarks import peers, synthetic
 from benchmarks.measure import against_fastest, header, in_turn, row
-from core.dataset import Column, Dataset
-from core.recipe import Recipe
-from core.scoring import Scorer
-from core.training import train
+from core.fit.dataset import Column, Dataset
+from core.fit.train import train
+from core.model.recipe import Recipe
+from core.model.scorer import Scorer
 
 ROUNDS = 200
 

@@ -12,11 +12,11 @@ import pandas as pd
 
 from benchmarks import peers, synthetic
 from benchmarks.measure import KEY, against_fastest, header, in_turn, resident_mib, row, sampling
-from service.options import TrainOptions
+from service.columns.dataset import prepare, wanted_for_training
+from service.formats.reader import open_file
+from service.options.training import TrainOptions
+from service.runtime.spool import collect
 from service.settings import Settings
-from service.spool import collect
-from service.tables.dataset import prepare, wanted_for_training
-from service.tables.reader import open_file
 from tests.client import TEXTBOOK, Client
 from tests.servers import Server
 

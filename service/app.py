@@ -23,9 +23,9 @@ from service.api.openapi import DESCRIPTION, complete_openapi
 from service.api.problems import handle_errors
 from service.api.state import State
 from service.jobs.recovery import expire_jobs
-from service.keys import with_keys
-from service.logs import configure_logging
-from service.processes import when_orphaned
+from service.runtime.keys import with_keys
+from service.runtime.logs import configure_logging
+from service.runtime.processes import when_orphaned
 from service.settings import Settings
 
 log = logging.getLogger(__name__)

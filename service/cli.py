@@ -14,8 +14,8 @@ from pydantic import ValidationError
 
 from core.errors import StumpboostError, UnavailableError
 from service.jobs.supervisor import supervised_worker
-from service.keys import key_file, with_keys
-from service.logs import configure_logging
+from service.runtime.keys import key_file, with_keys
+from service.runtime.logs import configure_logging
 from service.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
             host=settings.host,
             port=settings.port,
             workers=max(1, processes),
-            http="service.protocol:CorkedProtocol",
+            http="service.runtime.protocol:CorkedProtocol",
             ws="none",
             log_config=None,
             access_log=False,
@@ -104,7 +104,7 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
 
 
 def _work(settings: Settings) -> None:
-    from service.context import Context
+    from service.actions.context import Context
     from service.jobs.worker import work
 
     context = Context(settings)

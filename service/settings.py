@@ -7,9 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from core.errors import BusyError, InvalidInputError, StumpboostError, TooLargeError
-
-MIB = 1 << 20
+from core.errors import BusyError
+from service.limits import MIB, Limits
 
 
 def _split(value: object) -> object:
@@ -44,28 +43,14 @@ class Settings(BaseModel):
     job_attempts: PositiveInt = 5
 
     max_queued_jobs: PositiveInt = 100
-    max_body_bytes: PositiveInt = 1024 * MIB
-    max_json_bytes: PositiveInt = 256 * MIB
-    max_model_bytes: PositiveInt = 256 * MIB
-    max_json_depth: int = Field(32, ge=8, le=200)
-    max_cells: PositiveInt = 100_000_000
-    max_columns: PositiveInt = 20_000
-    max_classes: PositiveInt = 256
-    max_categories: PositiveInt = 100_000
-    max_rounds: PositiveInt = 50_000
-    max_trace_cells: PositiveInt = 1_000_000
-    max_answer_cells: PositiveInt = 30_000_000
+    limits: Limits = Limits()
 
     @classmethod
     def from_environment(cls) -> Self:
         """An empty variable counts as unset."""
         given = {name: os.environ.get(f"STUMPBOOST_{name.upper()}") for name in cls.model_fields}
-        return cls.model_validate({name: value for name, value in given.items() if value})
-
-    def check(self, limit: str, amount: int, what: str) -> None:
-        """Refuse an `amount` of `what` that is past the setting called `limit`."""
-        if amount > getattr(self, limit):
-            raise self.past(limit, what)
+        limits = Limits.from_variables(dict(os.environ))
+        return cls.model_validate({k: v for k, v in given.items() if v} | {"limits": limits})
 
     def check_queue(self, waiting: int) -> None:
         if waiting >= self.max_queued_jobs:
@@ -73,13 +58,6 @@ class Settings(BaseModel):
                 f"The queue is at its limit of {self.max_queued_jobs} jobs "
                 "(STUMPBOOST_MAX_QUEUED_JOBS); try again shortly."
             )
-
-    def past(self, limit: str, what: str) -> StumpboostError:
-        error = TooLargeError if limit.endswith("_bytes") else InvalidInputError
-        return error(
-            f"There are more {what} than the limit of {getattr(self, limit):,} "
-            f"(STUMPBOOST_{limit.upper()})."
-        )
 
 
 def is_loopback(host: str) -> bool:

@@ -8,11 +8,11 @@ import asyncio
 
 import numpy as np
 
-from core.dataset import Floats
-from service.options import PredictOptions
-from service.registry import Compiled
-from service.scoring import score
-from service.tables.encoder import Encoded
+from core.arrays import Floats
+from service.actions.predict import score
+from service.actions.registry import Compiled
+from service.columns.encoder import Encoded
+from service.options.scoring import PredictOptions
 
 _PLAIN = PredictOptions(model="")
 

@@ -1,6 +1,6 @@
 """Bodies in and out: in memory if small, and otherwise through a spool."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import closing
 from typing import Annotated, Any
 
@@ -9,24 +9,23 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from core.errors import InvalidInputError
-from service.settings import Settings
-from service.spool import Body, Collector, Spool, blocks
-from service.tables.reader import Payload
+from service.formats.request import Payload
+from service.limits import Limit, Limits
+from service.runtime.spool import Body, Collector, Spool, blocks
 
 
-async def receive_payload(request: Request, limit: str = "max_body_bytes") -> Payload:
-    """The caller closes it. `limit` names the setting that bounds the size."""
+async def receive_payload(request: Request, limit: Limit) -> Payload:
+    """The caller closes it."""
     scope = request.scope
-    settings: Settings = scope["stumpboost"].settings
     headers: dict[bytes, bytes] = scope["header_map"]
-    settings.check(limit, int(headers.get(b"content-length", 0)), "bytes in the body")
+    limit.check(int(headers.get(b"content-length", 0)), "bytes in the body")
     received, more = Collector(), True
     while more:
         message = await request.receive()
         if message["type"] != "http.request":
             raise InvalidInputError("The connection closed before the body ended.")
         piece, more = message.get("body", b""), message.get("more_body", False)
-        settings.check(limit, received.size + len(piece), "bytes in the body")
+        limit.check(received.size + len(piece), "bytes in the body")
         received.add(piece)
     content_type = headers.get(b"content-type", b"").decode("latin-1")
     return Payload(received.body(), content_type, scope["query_string"].decode(errors="replace"))
@@ -52,12 +51,14 @@ class _SpooledResponse(StreamingResponse):
             await super().__call__(scope, receive, send)
 
 
-def body_within(limit: str) -> Any:
+def body_within(limit: Callable[[Limits], Limit]) -> Any:
     async def payload(request: Request) -> AsyncIterator[Payload]:
-        with closing(await receive_payload(request, limit)) as received:
+        with closing(
+            await receive_payload(request, limit(request.scope["stumpboost"].settings.limits))
+        ) as received:
             yield received
 
     return Depends(payload)
 
 
-PayloadDep = Annotated[Payload, body_within("max_body_bytes")]
+PayloadDep = Annotated[Payload, body_within(lambda limits: limits.body_bytes)]

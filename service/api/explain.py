@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from core.explanation import Shapes
+from core.inspect.explanation import Shapes
+from service.actions.inspect import shapes_json
+from service.actions.predict import JSON
 from service.api.parameters import Ref
 from service.api.state import StateDep
-from service.inspection import shapes_json
-from service.scoring import JSON
 
 router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
 

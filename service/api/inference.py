@@ -8,20 +8,20 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Path, Response
 from pydantic import BaseModel
 
-from service import scoring
-from service.api import probes
-from service.api.bodies import PayloadDep, respond
-from service.api.parameters import Ref
-from service.api.predict import INLINE_CELLS
-from service.api.state import StateDep
-from service.scoring import JSON, TooHeavyError
-from service.tables.tensors import (
+from service.actions import predict as scoring
+from service.actions.predict import JSON, TooHeavyError
+from service.answers.tensors import (
     InferenceAnswer,
     TensorShape,
     input_shapes,
     model_name,
     output_shapes,
 )
+from service.api import probes
+from service.api.bodies import PayloadDep, respond
+from service.api.parameters import Ref
+from service.api.predict import INLINE_CELLS
+from service.api.state import StateDep
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 

@@ -7,21 +7,23 @@ import orjson
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from core.ensemble import NAME_PATTERN, Model
 from core.errors import InvalidInputError
-from service import inspection, training
+from core.model.document import NAME_PATTERN, Model
+from service.actions import inspect as inspection
+from service.actions import train as training
+from service.actions.inspect import DriftAnswer, EvaluateAnswer
+from service.actions.predict import JSON
+from service.actions.train import TrainAnswer
 from service.api.access import WRITES
 from service.api.bodies import PayloadDep, body_within
 from service.api.parameters import Before, Limit, Ref, next_page
 from service.api.state import StateDep
 from service.api.train import created
-from service.inspection import DriftAnswer, EvaluateAnswer
-from service.options import AliasOptions, parse_options
-from service.scoring import JSON
+from service.formats.from_json import load_json
+from service.formats.request import Payload
+from service.options.aliases import AliasOptions
+from service.options.parsing import parse_options
 from service.store.models import ALIAS_PATTERN, Listing
-from service.tables.from_json import load_json
-from service.tables.reader import Payload
-from service.training import TrainAnswer
 
 router = APIRouter(prefix="/models", tags=["Models"])
 
@@ -67,7 +69,7 @@ def list_models(
     dependencies=WRITES,
 )
 async def import_model(
-    state: StateDep, payload: Annotated[Payload, body_within("max_model_bytes")]
+    state: StateDep, payload: Annotated[Payload, body_within(lambda limits: limits.model_bytes)]
 ) -> Response:
     """Store a document from `GET /models/{ref}`, under its id and as its name's next version."""
     model, new = await state.handle(training.import_model, payload)
@@ -111,7 +113,7 @@ async def set_alias(
     state: StateDep, name: NamePart, alias: AliasPart, payload: PayloadDep
 ) -> Alias:
     """Promote or roll back. Every replica follows within a second."""
-    given = load_json(payload.body[:], state.settings)[0] if payload.is_light() else None
+    given = load_json(payload.body[:], state.settings.limits)[0] if payload.is_light() else None
     if not isinstance(given, dict):
         raise InvalidInputError('The body must be like {"version": 3}.')
     version = parse_options(AliasOptions, given).version

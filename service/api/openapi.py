@@ -5,12 +5,15 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel, Field, create_model
 
-from core.ensemble import Model
+from core.model.document import Model
+from service.answers.tensors import InferenceRequest
 from service.api.access import PUBLIC
 from service.api.problems import MEDIA_TYPE, InferenceError, Problem
-from service.options import AliasOptions, EvaluateOptions, PredictOptions, ReadOptions, TrainOptions
+from service.options.aliases import AliasOptions
+from service.options.reading import ReadOptions
+from service.options.scoring import EvaluateOptions, PredictOptions
+from service.options.training import TrainOptions
 from service.report.options import PointsOptions
-from service.tables.tensors import InferenceRequest
 
 DESCRIPTION = """\
 Turn a table into a served, explainable model. The examples run as they stand: try **/train**, then

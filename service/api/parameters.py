@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from fastapi import Depends, Path, Query, Request
 from pydantic import BaseModel
 
-from service.options import gather, parse_options
+from service.options.parsing import gather, parse_options
 
 Ref = Annotated[
     str,

@@ -6,14 +6,14 @@ from functools import lru_cache, partial
 
 from fastapi import APIRouter, Request, Response
 
-from service import scoring
+from service.actions import predict as scoring
+from service.actions.predict import ARROW, CSV, JSON, Answer, TooHeavyError
+from service.answers.json_answer import PredictAnswer
 from service.api.bodies import receive_payload, respond
 from service.api.openapi import files
 from service.api.state import State
-from service.options import PredictOptions
-from service.scoring import ARROW, CSV, JSON, Answer, TooHeavyError
-from service.tables.json_answer import PredictAnswer
-from service.tables.reader import Payload, open_request
+from service.formats.request import Payload, open_request
+from service.options.scoring import PredictOptions
 
 router = APIRouter(tags=["Train and predict"])
 
@@ -42,7 +42,7 @@ async def predict(request: Request) -> Response:
     """Score rows with a model. Columns are matched by name. `Accept` picks JSON, CSV or Arrow."""
     state: State = request.scope["stumpboost"]
     media_type = _media_type(request.scope["header_map"].get(b"accept", b""))
-    payload = await receive_payload(request)
+    payload = await receive_payload(request, state.settings.limits.body_bytes)
     try:
         answer = await _answer_here(state, payload, media_type) if payload.is_light() else None
         answer = answer or await state.helpers.run(scoring.predict, payload, media_type)
@@ -64,20 +64,18 @@ async def predict(request: Request) -> Response:
 
 async def _answer_here(state: State, payload: Payload, media_type: str) -> Answer | None:
     """Score in this process, unless that turns out to be too much work for it."""
-    settings = state.settings
-    upload, options = open_request(payload, PredictOptions, settings)
+    limits = state.settings.limits
+    upload, options = open_request(payload, PredictOptions, limits)
     compiled = await state.model(options.model)
     as_json = upload.json and media_type == JSON
     try:
         if as_json and len(upload.file) < _SMALL_BYTES and options.model_fields_set <= _BATCHABLE:
-            table = upload.table(compiled.encoder.wanted(options, settings))
-            rows = scoring.read(compiled, table, options, settings, INLINE_CELLS)
+            table = upload.table(compiled.encoder.wanted(options, limits))
+            rows = scoring.read(compiled, table, options, limits, INLINE_CELLS)
             predictions = await state.batcher.predictions(compiled, rows.values)
             body = compiled.writer.document(predictions, rows.warnings)
             return Answer(body, compiled.model.id, table.n_rows, rows.warnings)
-        work = partial(
-            scoring.answer, compiled, upload, options, media_type, settings, INLINE_CELLS
-        )
+        work = partial(scoring.answer, compiled, upload, options, media_type, limits, INLINE_CELLS)
         # Other formats load their libraries on first use, and a model cut short is compiled anew.
         return work() if as_json and not options.n_estimators else await asyncio.to_thread(work)
     except TooHeavyError:

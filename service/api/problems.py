@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from core import errors
-from service.options import describe
+from service.options.parsing import describe
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[errors.StumpboostError], int] = {

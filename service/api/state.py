@@ -6,13 +6,13 @@ from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
+from service.actions.context import Context
+from service.actions.registry import Compiled
 from service.api.batching import Batcher
 from service.api.telemetry import Telemetry
-from service.context import Context
-from service.registry import Compiled
-from service.runner import Helpers
+from service.formats.request import Payload
+from service.runtime.helpers import Helpers
 from service.settings import Settings
-from service.tables.reader import Payload
 
 P = ParamSpec("P")
 R = TypeVar("R")

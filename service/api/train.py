@@ -5,13 +5,13 @@ import asyncio
 from fastapi import APIRouter, Response
 
 from core.errors import ConflictError, StumpboostError, UnavailableError
-from service import training
+from service.actions import train as training
+from service.actions.train import Created, Instant, TrainAnswer
 from service.api.access import WRITES
 from service.api.bodies import PayloadDep
 from service.api.problems import STATUSES
 from service.api.state import State, StateDep
 from service.store.jobs import Job
-from service.training import Created, Instant, TrainAnswer
 
 router = APIRouter(tags=["Train and predict"])
 

@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 
-from core.dataset import Floats
-from core.ensemble import Feature
+from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
+from core.model.document import Feature
 from service.exports.lookups import Lookup
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from core.errors import InvalidInputError
-from service.context import Context
+from service.actions.context import Context
 from service.exports.options import ExportOptions
 from service.exports.sql_query import write_sql
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.dataset import Floats
-from core.ensemble import Feature
-from core.scoring import Scorer
-from service.tables.categories import Vocabulary
+from core.arrays import Floats
+from core.model.document import Feature
+from core.model.scorer import Scorer
+from service.cells.categories import Vocabulary
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from core.ensemble import Model
 from core.errors import InvalidInputError
-from core.scoring import Scorer
+from core.model.document import Model
+from core.model.scorer import Scorer
 from service.exports.lookups import Lookup, condense
 
 _ML = "ai.onnx.ml"

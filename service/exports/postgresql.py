@@ -4,9 +4,9 @@ import json
 import math
 from collections.abc import Iterable
 
-from core.dataset import Floats
-from core.ensemble import Feature
+from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
+from core.model.document import Feature
 from service.exports.dialect import Dialect, plain_text
 from service.exports.lookups import Lookup
 

@@ -7,10 +7,11 @@ the innermost and the outermost see users' names, so those cannot clash with the
 from collections.abc import Callable
 from itertools import count
 
-from core.dataset import Floats, Label, label_text, label_type
-from core.ensemble import Model
+from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
-from core.scoring import Scorer
+from core.model.document import Model
+from core.model.labels import Label, label_text, label_type
+from core.model.scorer import Scorer
 from service.exports.dialect import Dialect
 from service.exports.duckdb import DuckDB
 from service.exports.lookups import Lookup, condense

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from core.dataset import Floats
-from core.ensemble import Feature
+from core.arrays import Floats
+from core.model.document import Feature
 from service.exports.dialect import Dialect, spliced_text
 from service.exports.lookups import Lookup, merge_ranges
 

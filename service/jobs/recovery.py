@@ -3,7 +3,7 @@
 import logging
 
 from core.errors import UnavailableError
-from service.context import Context
+from service.actions.context import Context
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from service.processes import become_child, spawn
+from service.runtime.processes import become_child, spawn
 from service.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def supervised_worker(settings: Settings) -> Iterator[None]:
 
 def _work(settings: Settings) -> None:
     become_child(settings)
-    from service.context import Context
+    from service.actions.context import Context
     from service.jobs.worker import work
 
     work(Context(settings))

@@ -10,13 +10,13 @@ from contextlib import suppress
 from dbos import DBOS
 
 from core.errors import InvalidInputError, StumpboostError, UnavailableError
-from service.context import Context
+from service.actions.context import Context
+from service.actions.train import describe_stored, fit
+from service.formats.reader import open_file
 from service.jobs.recovery import recover_jobs
-from service.options import TrainOptions
-from service.processes import release_memory
+from service.options.training import TrainOptions
+from service.runtime.processes import release_memory
 from service.store import queue
-from service.tables.reader import open_file
-from service.training import describe_stored, fit
 
 log = logging.getLogger(__name__)
 
@@ -66,15 +66,15 @@ class _Attempt:
         log.info("Job ended", extra={"fields": fields})
 
     def _train(self) -> None:
-        settings, jobs = self._context.settings, self._context.jobs
+        limits, jobs = self._context.settings.limits, self._context.jobs
         request, data = jobs.load(self._key[0])
         if request is None:
             return
         self._grace = len(data) / _SLOWEST_BYTES_A_SECOND
         self._beat()
-        upload = open_file(data, settings)
+        upload = open_file(data, limits)
         del data
-        trained = fit(upload, TrainOptions.model_validate_json(request), settings, self._report)
+        trained = fit(upload, TrainOptions.model_validate_json(request), limits, self._report)
         jobs.succeed(
             *self._key, trained.model, lambda stored: describe_stored(stored, trained.trace)
         )

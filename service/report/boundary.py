@@ -10,8 +10,9 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from core.dataset import Floats, Ints, Label, sum_by
-from core.explanation import Explainer
+from core.arrays import Floats, Ints, sum_by
+from core.inspect.explanation import Explainer
+from core.model.labels import Label
 from service.report import canvas
 from service.report.canvas import BLUE, COLOURS, FAINT, INK, MUTED, ORANGE
 from service.report.rulers import Ruler, ruler_for

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from core.ensemble import Diagnostics, Model
-from core.explanation import Explainer
+from core.inspect.explanation import Explainer
+from core.model.document import Diagnostics, Model
 from service.report import canvas
 from service.report.canvas import BLUE, FAINT, MUTED, ORANGE
 from service.report.text import amount, legible

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from service.options import ReadOptions
+from service.options.reading import ReadOptions
 
 Kind = Literal["boundary", "shape", "importance", "learning-curve"]
 Format = Literal["svg", "png"]

@@ -6,7 +6,7 @@ from functools import partial
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from service.registry import Compiled
+from service.actions.registry import Compiled
 from service.report import charts, tables
 from service.report.boundary import draw_boundary
 from service.report.call import Caller, predict_call

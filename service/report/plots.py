@@ -4,19 +4,20 @@ from difflib import get_close_matches
 
 from matplotlib.axes import Axes
 
-from core.dataset import label_text
-from core.ensemble import Model
 from core.errors import InvalidInputError, listed, quoted
-from service.inspection import read_labelled
-from service.options import EvaluateOptions, ReadOptions
-from service.registry import Compiled
+from core.model.document import Model
+from core.model.labels import label_text
+from service.actions.inspect import read_labelled
+from service.actions.registry import Compiled
+from service.cells.categories import Vocabulary
+from service.formats.reader import Upload
+from service.limits import Limits
+from service.options.reading import ReadOptions
+from service.options.scoring import EvaluateOptions
 from service.report.boundary import Points, draw_boundary
 from service.report.charts import draw_importance, draw_learning_curve
 from service.report.options import BoundaryOptions, Kind, PlotOptions, PointsOptions
 from service.report.shape import draw_shape
-from service.settings import Settings
-from service.tables.categories import Vocabulary
-from service.tables.reader import Upload
 
 
 def draw(compiled: Compiled, kind: Kind, options: PlotOptions) -> Axes:
@@ -33,7 +34,7 @@ def draw(compiled: Compiled, kind: Kind, options: PlotOptions) -> Axes:
 
 
 def draw_with_points(
-    compiled: Compiled, upload: Upload, options: PointsOptions, settings: Settings
+    compiled: Compiled, upload: Upload, options: PointsOptions, limits: Limits
 ) -> Axes:
     """The table needs only the target and the plotted features, unless its columns are unnamed."""
     model, positions = compiled.model, _plane(compiled, options)
@@ -43,7 +44,7 @@ def draw_with_points(
         narrow = {"columns": columns, "features": [c.name for c in columns], "stumps": []}
         compiled = Compiled(model.model_copy(update=narrow))
     reading = EvaluateOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
-    encoded, target = read_labelled(compiled, upload, reading, settings)
+    encoded, target = read_labelled(compiled, upload, reading, limits)
     rows = [compiled.model.features.index(model.features[j]) for j in positions]
     return draw_boundary(explainer, positions, Points(encoded.values[rows], target.values))
 

@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from matplotlib.dates import AutoDateLocator, num2date
 
-from core.dataset import Floats, Ints
-from core.ensemble import Feature
-from core.explanation import value_text
+from core.arrays import Floats, Ints
+from core.inspect.explanation import value_text
+from core.model.document import Feature
 from service.report.canvas import round_numbers
 from service.report.text import legible, tick_texts
 

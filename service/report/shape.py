@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from core.dataset import Floats
-from core.ensemble import Feature, Model
-from core.explanation import Explainer
+from core.arrays import Floats
+from core.inspect.explanation import Explainer
+from core.model.document import Feature, Model
 from service.report import canvas
 from service.report.canvas import BLUE, COLOURS, FAINT, MIST, MUTED, ORANGE
 from service.report.rulers import NumberRuler

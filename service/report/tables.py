@@ -5,9 +5,9 @@ from heapq import nlargest
 
 import numpy as np
 
-from core.ensemble import Diagnostics, Model, StepStump, VoteStump
 from core.errors import quoted
-from core.explanation import value_text
+from core.inspect.explanation import value_text
+from core.model.document import Diagnostics, Model, StepStump, VoteStump
 from service.report.text import amount, legible, percent
 
 _STUMPS = 8

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from service.context import Context
+from service.actions.context import Context
+from service.formats.request import Payload, open_request
 from service.report.call import Caller
 from service.report.options import Format, Kind, PlotOptions, PointsOptions
-from service.tables.reader import Payload, open_request
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ def plot_with_points(context: Context, payload: Payload, ref: str, accepted: For
     from service.report import canvas, plots
 
     compiled = context.registry.get(ref)
-    upload, options = open_request(payload, PointsOptions, context.settings)
+    upload, options = open_request(payload, PointsOptions, context.settings.limits)
     form = options.format or accepted
     body = canvas.render(
-        lambda: plots.draw_with_points(compiled, upload, options, context.settings), form
+        lambda: plots.draw_with_points(compiled, upload, options, context.settings.limits), form
     )
     return Picture(body, form)
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from core.ensemble import Summary
+from core.model.document import Summary
 from service.report import text
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from core.dataset import Label, label_text
+from core.model.labels import Label, label_text
 
 # What XML forbids, and the controls that would reverse the text around a name.
 _UNPRINTABLE = re.compile(

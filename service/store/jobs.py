@@ -12,10 +12,10 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from core.ensemble import Model
 from core.errors import ConflictError, NotFoundError, StumpboostError, quoted
+from core.model.document import Model
+from service.runtime.spool import Body, blocks, collect
 from service.settings import Settings
-from service.spool import Body, blocks, collect
 from service.store import models
 from service.store.database import Database
 from service.store.schema import jobs, uploads

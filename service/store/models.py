@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import orjson
 import sqlalchemy as sa
 
-from core.ensemble import NAME_PATTERN, Model, Summary
 from core.errors import ConflictError, InvalidInputError, NotFoundError, listed, quoted
+from core.model.document import NAME_PATTERN, Model, Summary
 from service.store.database import Database
 from service.store.schema import aliases, changes, models, names
 

@@ -6,7 +6,7 @@ import subprocess
 import httpx
 import pytest
 
-from service.keys import with_keys
+from service.runtime.keys import with_keys
 from service.settings import Settings
 from tests.client import TEXTBOOK, Client, as_body
 from tests.servers import COMMAND, Process, Server, eventually

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import parallel
-from core.adaboost import AdaBoost
-from core.binning import bin_table
-from core.dataset import Column, Dataset
-from core.locator import Locator
-from core.losses import Target
-from core.recipe import Recipe
-from core.tally import Tally
-from core.training import train
+from core.fit.adaboost.booster import AdaBoost
+from core.fit.adaboost.tally import Tally
+from core.fit.binning import bin_table
+from core.fit.dataset import Column, Dataset
+from core.fit.train import train
+from core.model.locator import Locator
+from core.model.losses import Target
+from core.model.recipe import Recipe
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from service.options import PredictOptions, TrainOptions
+from service.options.scoring import PredictOptions
+from service.options.training import TrainOptions
 from service.settings import Settings
 from tests.servers import Server
 

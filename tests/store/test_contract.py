@@ -9,16 +9,16 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from core.dataset import Column, Dataset
 from core.errors import BusyError, ConflictError, InvalidInputError, NotFoundError, StumpboostError
-from core.recipe import Recipe
-from core.training import train
-from service.context import Context
-from service.documents import read_document
+from core.fit.dataset import Column, Dataset
+from core.fit.train import train
+from core.model.recipe import Recipe
+from service.actions.context import Context
+from service.actions.registry import Registry
 from service.jobs.recovery import expire_jobs, recover_jobs
-from service.registry import Registry
 from service.settings import Settings
 from service.store import schema
+from service.store.documents import read_document
 from tests.servers import eventually
 
 DATA = Dataset([Column("x\0好", np.arange(4.0))], "y", np.array([0, 0, 1, 1]), [False, True])

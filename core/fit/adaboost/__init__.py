@@ -1,0 +1,1 @@
+"""AdaBoost: weighted votes of stumps."""

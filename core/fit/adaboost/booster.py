@@ -1,0 +1,192 @@
+"""Discrete AdaBoost on stumps; with more than two classes, AdaBoost.MH with a vote per class."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from core import parallel
+from core.arrays import Bools, Floats, Ints
+from core.fit.adaboost.search import TIE, Choice, StumpSearch
+from core.fit.adaboost.tally import Entry, Tally
+from core.fit.binning import BinnedTable
+from core.model.losses import Target
+
+# Less error than this is none, and gives the largest alpha, about 11.5.
+MIN_ERROR = 1e-10
+_BLOCK_ROWS = 262_144
+_REBUILD_ROUNDS = 500
+# Rounding in a patched histogram grows with its scale, so rebuild once that has moved this far.
+_REBUILD_DRIFT = 200.0
+# It moves little in a few small steps, so those need no check.
+_CHECK_ROUNDS, _CHECK_ALPHA = 8, 0.15
+_LABELS = np.array([-1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Round:
+    choice: Choice
+    error: float
+    alpha: float
+
+
+class AdaBoost:
+    """Boosts on `rows` of a binned table, a round at a time.
+
+    A stump multiplies all weights of one label on one side by the same factor. So there is a
+    weight histogram per output and label, kept across rounds: the larger side's factor goes into
+    the histogram's scale, and only the smaller side's rows are visited to patch it.
+
+    `balanced` starts as if the base rates had been voted already, with half of each output's
+    weight on either label. It also treats less than a row of error as chance, not perfection.
+    """
+
+    _histogram: Floats
+    _lowest_scale: Floats
+    _age: int
+
+    def __init__(
+        self,
+        table: BinnedTable,
+        target: Target,
+        rows: Ints,
+        directions: list[int],
+        learning_rate: float,
+        balanced: bool,
+    ) -> None:
+        # In class order, each output's positive rows are one run.
+        classes = target.values[rows].astype(np.min_scalar_type(target.n_classes))
+        order = np.argsort(classes, kind="stable")
+        self.rows = rows[order]
+        bounds = np.searchsorted(classes[order], np.arange(target.n_classes + 1))
+        self._positives = np.column_stack([bounds[:-1], bounds[1:]])[-target.n_outputs :]
+        # With two classes each label can visit its own smaller side; with more, all share one.
+        self._sides_chosen_by = [(slice(0, len(rows)), slice(0, 2))]
+        if target.n_classes == 2:
+            self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
+        self._table = table
+        self._tally = Tally(table, self.rows)
+        self._codes: dict[int, Ints] = {}
+        self._search = StumpSearch(table, directions, target.n_outputs)
+        self._learning_rate = learning_rate
+        self._least_error = 0.25 / len(rows) if balanced else MIN_ERROR
+
+        self._weights = np.tile(target.weights[self.rows], (target.n_outputs, 1))
+        self._scale = np.tile([1 / (target.n_classes - 1), 1.0], (target.n_outputs, 1))
+        if balanced:
+            mass = target.take(rows).class_mass()
+            own = mass[-target.n_outputs :]
+            self._scale[:, 0] = own / np.maximum(mass.sum() - own, mass.sum() * 1e-12)
+        self._rebuild()
+        self.rounds: list[Round] = []
+        self.stop_reason: str | None = None
+        self.sums = np.zeros((table.offsets[-1], target.n_outputs))
+
+    def advance(self) -> bool:
+        """Add a stump, unless none can help."""
+        if self.stop_reason:
+            return False
+        signed = self._histogram[:, 1] * self._scale[:, 1:]
+        signed -= self._histogram[:, 0] * self._scale[:, :1]
+        choice = self._search.best(signed)
+        if choice.edge <= TIE:
+            self.stop_reason = "No stump does better than chance."
+            return False
+        error = max(0.0, (1 - choice.edge) / 2)
+        floored = max(error, self._least_error)
+        alpha = math.log((1 - floored) / floored) / 2
+        if error < MIN_ERROR:
+            self.stop_reason = "A stump classifies every training row correctly."
+            error = 0.0
+        if not (self.stop_reason and self._least_error > MIN_ERROR):
+            alpha *= self._learning_rate
+        self.rounds.append(Round(choice, error, alpha))
+        start, stop = self._table.offsets[choice.feature or 0 :][:2]
+        self.sums[start:stop] += np.where(choice.above, alpha, -alpha)[:, None] * choice.polarity
+        if not self.stop_reason:
+            self._reweigh(choice, alpha)
+        return True
+
+    def weights(self) -> Floats:
+        """The weight in force of each output and row, in the order of `rows`."""
+        weights: Floats = self._weights * self._scale[:, :1]
+        for output, (start, stop) in enumerate(self._positives):
+            weights[output, start:stop] = self._weights[output, start:stop] * self._scale[output, 1]
+        return weights
+
+    def _reweigh(self, choice: Choice, alpha: float) -> None:
+        # By output and label, the factor for the rows that are not visited.
+        factor = np.exp(choice.polarity[:, None] * _LABELS * alpha)
+        if choice.feature is None:
+            self._scale /= factor
+        else:
+            visited = self._rows_above(choice.feature, choice.above)
+            for rows, label in self._sides_chosen_by:
+                if 2 * np.count_nonzero(visited[rows]) > rows.stop - rows.start:
+                    np.logical_not(visited[rows], out=visited[rows])
+                    factor[:, label] = 1 / factor[:, label]
+            self._patch(visited.nonzero()[0], factor**-2, counted=1.0)
+            self._scale *= factor
+        first_feature = self._histogram[:, :, : self._table.offsets[1]]
+        self._scale /= np.add.reduce(first_feature * self._scale[:, :, None], axis=None)
+
+        self._age += 1
+        np.minimum(self._lowest_scale, self._scale, out=self._lowest_scale)
+        if self._age % _CHECK_ROUNDS == 0 or alpha > _CHECK_ALPHA:
+            drift = max((self._scale / self._lowest_scale).max(), 1 / self._scale.min())
+            if drift > _REBUILD_DRIFT or self._age >= _REBUILD_ROUNDS:
+                self._rebuild()
+
+    def _rows_above(self, feature: int, above: Bools) -> Bools:
+        column = self._table.columns[feature]
+        if feature not in self._codes:
+            self._codes[feature] = column.codes.take(self.rows)
+        codes = self._codes[feature]
+        if not column.ordered:
+            return above.take(codes)
+        rows = codes >= int(above.argmax())
+        return rows if above[-1] else rows & (codes != len(above) - 1)
+
+    def _rebuild(self) -> None:
+        self._weights = self.weights()
+        self._weights /= self._weights.sum()
+        self._scale = np.ones_like(self._scale)
+        self._lowest_scale, self._age = self._scale.copy(), 0
+        self._histogram = np.zeros((*self._scale.shape, self._table.offsets[-1]))
+        self._patch(np.arange(len(self.rows)), self._scale, counted=0.0)
+
+    def _patch(self, rows: Ints, ratio: Floats, counted: float) -> None:
+        """Multiply the weights of `rows` by `ratio` (outputs, labels), and update the histogram.
+
+        `counted` is 1 if it holds their present weights, and 0 if it does not hold them yet.
+        """
+        ratios = ratio.tolist()
+
+        def visit(share: slice) -> Floats:
+            histogram = np.zeros_like(self._histogram) if share.start else self._histogram
+            for start in range(share.start, share.stop, _BLOCK_ROWS):
+                block = rows[start : min(start + _BLOCK_ROWS, share.stop)]
+                self._tally.add(block, self._scale_rows(block, ratios, counted, histogram))
+            return histogram
+
+        cells = len(rows) * len(self._table.columns) * len(ratios)
+        shares = parallel.shares(len(rows), cells, most=len(rows) // self._tally.least_rows)
+        for part in parallel.each(visit, shares, cells)[1:]:
+            self._histogram += part
+
+    def _scale_rows(
+        self, rows: Ints, ratios: list[list[float]], counted: float, histogram: Floats
+    ) -> list[Entry]:
+        """Reweigh `rows`, and give the changes of weight that `histogram` must take in."""
+        changes = []
+        for output, (a, b) in enumerate(rows.searchsorted(self._positives).tolist()):
+            weights = self._weights[output].take(rows)
+            for label, run in ((0, slice(0, a)), (1, slice(a, b)), (0, slice(b, len(rows)))):
+                if run.start < run.stop:
+                    ratio = ratios[output][label]
+                    changes.append(
+                        (histogram[output, label], run, weights[run] * (ratio - counted))
+                    )
+                    weights[run] *= ratio
+            self._weights[output][rows] = weights
+        return changes

@@ -1,0 +1,1 @@
+"""LogitBoost and regression: stumps fitted by Newton steps."""

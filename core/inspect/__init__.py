@@ -1,0 +1,1 @@
+"""What a model says and how well: explanations, evaluation, drift and scorecards."""

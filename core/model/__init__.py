@@ -1,0 +1,1 @@
+"""A fitted model: its document, and the terms that score it."""

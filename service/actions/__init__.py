@@ -1,0 +1,1 @@
+"""What a request does, with no web framework in it."""

@@ -1,0 +1,239 @@
+"""Open Inference Protocol tensors as a table, and predictions as tensors."""
+
+import math
+import struct
+import uuid
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from itertools import chain, islice
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
+
+from core.errors import InvalidInputError, listed, quoted
+from core.model.document import Model
+from core.model.labels import label_text, label_type
+from service.answers.predictions import Predictions
+from service.formats.from_json import load_json
+from service.formats.table import Cells, Coded, Table, check_shape
+from service.limits import Limits
+from service.options.parsing import describe
+
+_DTYPES = {"BOOL": "?", "BYTES": "O"}
+_DTYPES |= {f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)}
+_DTYPES |= {
+    f"{u}INT{bits}": f"<{u.lower() or 'i'}{bits // 8}"
+    for u in ("", "U")
+    for bits in (8, 16, 32, 64)
+}
+_LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
+
+Size = Annotated[int, Field(ge=0, lt=2**40)]
+
+
+class TensorShape(BaseModel):
+    name: str
+    datatype: str
+    shape: list[int]
+
+
+class TensorParameters(BaseModel):
+    binary_data_size: Size | None = None
+    binary_data: bool | None = None
+
+
+class InputTensor(BaseModel):
+    name: str
+    datatype: str
+    shape: list[Size] = Field(min_length=1, max_length=2)
+    parameters: TensorParameters | None = None
+    data: SkipValidation[list[Any] | None] = None
+
+
+class RequestedOutput(BaseModel):
+    name: str
+    parameters: TensorParameters | None = None
+
+
+class RequestParameters(BaseModel):
+    binary_data_output: bool = False
+    threshold: float | None = Field(None, ge=0, le=1)
+    strict: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_typos(cls, given: Any) -> Any:
+        """Clients add parameters of their own, so only a near miss of ours is a mistake."""
+        for name in islice(given, 100) if isinstance(given, dict) else ():
+            meant = get_close_matches(name[:100].lower(), ["threshold", "strict"], 1, 0.8)
+            if meant and meant != [name]:
+                raise ValueError(f"there is no {quoted(name)}; did you mean {quoted(meant[0])}?")
+        return given
+
+
+class InferenceRequest(BaseModel):
+    id: str | None = None
+    parameters: RequestParameters | None = None
+    inputs: list[InputTensor] = Field(min_length=1)
+    outputs: list[RequestedOutput] | None = Field(None, max_length=16)
+
+
+class OutputTensor(TensorShape):
+    data: list[Any] | None = None
+
+
+class InferenceAnswer(BaseModel):
+    model_name: str
+    model_version: str | None = None
+    id: str | None = None
+    parameters: dict[str, str]
+    outputs: list[OutputTensor]
+
+
+def model_name(model: Model) -> str:
+    return model.name or model.id
+
+
+def input_shapes(model: Model) -> list[TensorShape]:
+    return [
+        TensorShape(name=name, datatype="FP64" if kind == "number" else "BYTES", shape=[-1])
+        for name, kind in model.feature_types.items()
+    ]
+
+
+def output_shapes(model: Model, rows: int = -1) -> list[TensorShape]:
+    if not model.classes:
+        return [TensorShape(name="value", datatype="FP64", shape=[rows])]
+    datatype = _LABEL_TYPES[label_type(model.classes)]
+    return [
+        TensorShape(name="label", datatype=datatype, shape=[rows]),
+        TensorShape(name="probabilities", datatype="FP64", shape=[rows, len(model.classes)]),
+    ]
+
+
+@dataclass
+class TensorTable(Table):
+    """Columns of numbers, or of Python objects."""
+
+    columns: list[NDArray[Any]] = field(default_factory=list)
+
+    def cells(self, column: int) -> Cells:
+        array = self.columns[column]
+        return self.coded(column) if array.dtype == object else array.astype(float)
+
+    def coded(self, column: int) -> Coded:
+        return Coded.of(self.names[column], self.verbatim(column))
+
+    def verbatim(self, column: int) -> list[Any]:
+        return list(self.columns[column].tolist())
+
+
+def read_request(
+    data: bytes, json_length: int | None, model: Model, limits: Limits
+) -> tuple[InferenceRequest, Table]:
+    head = data[:json_length]
+    limits.json_bytes.check(len(head), "bytes of JSON")
+    try:
+        request = InferenceRequest.model_validate(load_json(head, limits)[0])
+    except ValidationError as invalid:
+        raise InvalidInputError(describe(invalid.errors()[0], "The request")) from None
+    arrays, offset = [], len(head)
+    for tensor in request.inputs:
+        check_shape(limits, tensor.shape[0], math.prod(tensor.shape[1:]))
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        arrays.append(_array(tensor, None if size is None else data[offset : offset + size]))
+        offset += size or 0
+    names, width = [tensor.name for tensor in request.inputs], len(model.features)
+    if len(arrays) == 1 and arrays[0].shape[1:] == (width,):
+        return request, TensorTable(model.features, len(arrays[0]), columns=list(arrays[0].T))
+    if len(arrays) == 1 == width:
+        names = model.features
+    if any(array.size != len(arrays[0]) or len(array) != len(arrays[0]) for array in arrays):
+        raise InvalidInputError(
+            f"Send one tensor of shape [rows, {width}], or one of shape [rows] for each of "
+            f"{listed(model.features)}."
+        )
+    return request, TensorTable(names, len(arrays[0]), columns=[array.ravel() for array in arrays])
+
+
+def _array(tensor: InputTensor, raw: bytes | None) -> NDArray[Any]:
+    if tensor.datatype not in _DTYPES:
+        raise InvalidInputError(
+            f"The datatype {quoted(tensor.datatype)} is not one of {', '.join(_DTYPES)}."
+        )
+    try:
+        if raw is not None and tensor.datatype != "BYTES":
+            return np.frombuffer(raw, _DTYPES[tensor.datatype]).reshape(tensor.shape)
+        cells: Any = tensor.data if raw is None else _strings(raw)
+        if not isinstance(cells, list):
+            raise TypeError
+        if cells and isinstance(cells[0], list):
+            if set(map(type, cells)) != {list} or set(map(len, cells)) != set(tensor.shape[1:]):
+                raise TypeError
+            cells = list(chain.from_iterable(cells))
+        numeric = tensor.datatype.startswith("FP") and {int, float}.issuperset(map(type, cells))
+        return np.fromiter(cells, float if numeric else object).reshape(tensor.shape)
+    except (TypeError, ValueError, OverflowError, struct.error):
+        raise InvalidInputError(
+            f"The data of {quoted(tensor.name)} is not {tensor.datatype} of shape {tensor.shape}."
+        ) from None
+
+
+def _strings(raw: bytes) -> list[str]:
+    """Each is its length in four bytes, and then its UTF-8."""
+    strings, at = [], 0
+    while at < len(raw):
+        start = at + 4
+        at = start + struct.unpack_from("<I", raw, at)[0]
+        strings.append(raw[start:at].decode())
+    if at > len(raw):
+        raise ValueError
+    return strings
+
+
+def write_answer(request: InferenceRequest, model: Model, scored: Predictions) -> tuple[bytes, int]:
+    """The body, and how much of it is JSON; binary tensors follow that."""
+    shapes = {shape.name: shape for shape in output_shapes(model, len(scored.scores))}
+    all_binary = bool(request.parameters and request.parameters.binary_data_output)
+    outputs, tail = [], []
+    for asked in request.outputs or [RequestedOutput(name=name) for name in shapes]:
+        if not (shape := shapes.get(asked.name)):
+            raise InvalidInputError(
+                f"There is no output {quoted(asked.name)}, only {listed(list(shapes))}."
+            )
+        values, output = _output(shape, model, scored), shape.model_dump()
+        binary = asked.parameters and asked.parameters.binary_data
+        if all_binary if binary is None else binary:
+            tail.append(_pack(values))
+            output["parameters"] = {"binary_data_size": len(tail[-1])}
+        else:
+            output["data"] = values.tolist() if values.dtype == object else values
+        outputs.append(output)
+    answer = {
+        "model_name": model_name(model),
+        "model_version": model.version and str(model.version),
+        "id": request.id or uuid.uuid4().hex,
+        "parameters": {"model_id": model.id, "warnings": " ".join(scored.warnings)},
+        "outputs": outputs,
+    }
+    known = {key: value for key, value in answer.items() if value is not None}
+    head = orjson.dumps(known, option=orjson.OPT_SERIALIZE_NUMPY)
+    return b"".join([head, *tail]), len(head)
+
+
+def _output(shape: TensorShape, model: Model, scored: Predictions) -> NDArray[Any]:
+    if scored.labels is None or scored.probabilities is None:
+        return scored.scores.ravel()
+    if shape.name == "probabilities":
+        return scored.probabilities.ravel()
+    classes = [label_text(c) if shape.datatype == "BYTES" else c for c in model.classes or ()]
+    return np.array(classes, _DTYPES[shape.datatype]).take(scored.labels)
+
+
+def _pack(values: NDArray[Any]) -> bytes:
+    if values.dtype != object:
+        return values.tobytes()
+    return b"".join(struct.pack("<I", len(text)) + text for text in map(str.encode, values))

@@ -1,0 +1,1 @@
+"""Cells to typed columns, in training and by a model's types."""

@@ -1,0 +1,49 @@
+"""What one request may bring or ask for. Each limit is a setting, and its refusal names it."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+from core.errors import InvalidInputError, StumpboostError, TooLargeError
+
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    most: int
+
+    def check(self, amount: int, what: str) -> None:
+        """Refuse an `amount` of `what` that is past the limit."""
+        if amount > self.most:
+            raise self.past(what)
+
+    def past(self, what: str) -> StumpboostError:
+        error = TooLargeError if self.variable.endswith("_BYTES") else InvalidInputError
+        return error(f"There are more {what} than the limit of {self.most:,} ({self.variable}).")
+
+
+@dataclass(frozen=True)
+class Limits:
+    body_bytes: Limit = Limit("STUMPBOOST_MAX_BODY_BYTES", 1024 * MIB)
+    json_bytes: Limit = Limit("STUMPBOOST_MAX_JSON_BYTES", 256 * MIB)
+    model_bytes: Limit = Limit("STUMPBOOST_MAX_MODEL_BYTES", 256 * MIB)
+    json_depth: Limit = Limit("STUMPBOOST_MAX_JSON_DEPTH", 32)
+    cells: Limit = Limit("STUMPBOOST_MAX_CELLS", 100_000_000)
+    columns: Limit = Limit("STUMPBOOST_MAX_COLUMNS", 20_000)
+    classes: Limit = Limit("STUMPBOOST_MAX_CLASSES", 256)
+    categories: Limit = Limit("STUMPBOOST_MAX_CATEGORIES", 100_000)
+    rounds: Limit = Limit("STUMPBOOST_MAX_ROUNDS", 50_000)
+    trace_cells: Limit = Limit("STUMPBOOST_MAX_TRACE_CELLS", 1_000_000)
+    answer_cells: Limit = Limit("STUMPBOOST_MAX_ANSWER_CELLS", 30_000_000)
+
+    @classmethod
+    def from_variables(cls, variables: dict[str, str]) -> Self:
+        given = {}
+        for field in fields(cls):
+            variable = getattr(cls, field.name).variable
+            if text := variables.get(variable):
+                if not text.isdecimal() or not int(text):
+                    raise StumpboostError(f"{variable} must be a whole number above 0.")
+                given[field.name] = Limit(variable, int(text))
+        return cls(**given)

@@ -1,0 +1,23 @@
+"""The options of the routes that score a table."""
+
+from pydantic import BaseModel, Field
+
+from service.options.reading import ReadOptions
+
+
+class EvaluateOptions(ReadOptions):
+    n_estimators: int | None = Field(None, ge=1, description="AdaBoost: only the first stumps.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="Two classes: the probability from which a row is positive."
+    )
+    strict: bool = Field(False, description="Refuse values that training never saw.")
+
+
+class _Subject(BaseModel):
+    model: str = Field(description="An id, `name`, `name@3` or `name@alias`.")
+    explain: bool = Field(False, description="Add each feature's contribution, and reasons.")
+    keep: list[str] | None = Field(None, description="Input columns to copy to the output.")
+
+
+class PredictOptions(EvaluateOptions, _Subject):
+    """Which model to score with, and what to answer."""

@@ -1,0 +1,1 @@
+"""Where work runs: processes, spools, connections and logs."""

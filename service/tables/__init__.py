@@ -1,1 +1,0 @@
-"""Bytes to named, typed columns, and predictions back to bytes."""
