@@ -117,6 +117,7 @@ def _feature(binned: BinnedColumn, thresholds: list[float], weights: Floats | No
         name=column.name,
         type=column.type,
         notation=column.notation,
+        unit=column.unit,
         shares=present,
         missing_share=missing,
         row_shares=None if weights is None else shares(sum_by(keys, None, len(mass))),

@@ -85,7 +85,7 @@ def bin_table(data: Dataset, max_bins: int, max_categories: int, min_rows: int) 
 
 
 def _bin_numbers(column: Column, weights: Floats | None, max_bins: int) -> BinnedColumn:
-    values = np.ascontiguousarray(column.values)
+    values = np.ascontiguousarray(column.read())
     has_missing = bool(np.isnan(values.min()))
     bins = max_bins and max(2, max_bins - has_missing)
     edges = _edges(*_distinct_enough(values, weights, bins), bins)

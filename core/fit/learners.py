@@ -15,7 +15,8 @@ from core.fit.adaboost.search import Choice
 from core.fit.binning import BinnedTable
 from core.fit.holdout import Fits, Sample, Schedule, Search, looks
 from core.fit.newton.booster import LogitBoost
-from core.model.document import CurvePoint, Frozen, StepStump, VoteStump
+from core.model.document import CurvePoint, StepStump, VoteStump
+from core.model.fields import Frozen
 from core.model.losses import Target
 from core.model.recipe import Recipe
 from core.model.scorer import labels

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from core.arrays import Floats
-from core.model.document import Feature, Frozen
+from core.model.document import Feature
+from core.model.fields import Frozen
 from core.model.scorer import Scorer, by_slot
 
 Verdict = Literal["stable", "moderate", "significant"]

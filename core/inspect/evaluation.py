@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from core.arrays import Floats, Ints
-from core.model.document import CalibrationBin, Frozen, Quality
+from core.model.document import CalibrationBin, Quality
+from core.model.fields import Frozen
 from core.model.labels import Label
 from core.model.losses import Target, probabilities
 from core.model.scorer import Scorer, labels

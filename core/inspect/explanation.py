@@ -1,6 +1,5 @@
 """A model as readable tables, and a prediction as contributions, all from the lookup tables."""
 
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
@@ -9,8 +8,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from core.arrays import Floats
-from core.model.document import Feature, Frozen
+from core.model.document import Feature
+from core.model.fields import Frozen
 from core.model.labels import FeatureType, label_text
+from core.model.notation import value_text
 from core.model.scorer import Scorer
 
 PerScore = float | dict[str, float]
@@ -145,14 +146,6 @@ def strongest(contributions: Floats, count: int) -> list[NDArray[np.intp]]:
         ranked.append(sizes.argmax(axis=1))
         sizes[rows, ranked[-1]] = -1
     return ranked
-
-
-def value_text(feature: Feature, value: float) -> str:
-    """A number or date as a person would write it."""
-    if feature.type == "date" and -6.2e10 < value < 2.5e11:
-        moment = datetime(1970, 1, 1) + timedelta(seconds=value)
-        return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    return f"{value:.12g}"
 
 
 def _range(feature: Feature, lower: float | None, upper: float | None) -> str:

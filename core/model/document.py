@@ -2,13 +2,15 @@
 
 from datetime import datetime
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 from pydantic.dataclasses import dataclass
 
 from core.errors import quoted
+from core.model.fields import STRICT, Amount, Count, Frozen, Share, absent
 from core.model.labels import FeatureType, Label, label_text
+from core.model.notation import Notation, Source
 from core.model.recipe import Algorithm, Recipe
 
 FORMAT_VERSION = 1
@@ -16,25 +18,10 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
 
 Task = Literal["classification", "regression"]
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=0, lt=2**63)]
-# Small enough that no sum or square of a model's numbers overflows.
-Amount = Annotated[float, Field(ge=-1e120, le=1e120)]
 Vote = Literal[-1, 1]
 
-_CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-
-def _absent(default: None = None) -> Any:
-    """A field that is left out of the JSON when it does not apply."""
-    return Field(default, exclude_if=lambda value: value is None)
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, **_CONFIG)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True, config=_CONFIG)
+@dataclass(frozen=True, slots=True, kw_only=True, config=STRICT)
 class Split:
     """Puts each row above or below.
 
@@ -43,12 +30,12 @@ class Split:
     """
 
     feature: str | None
-    threshold: float | None = _absent()
-    categories: list[str] | None = _absent()
+    threshold: float | None = absent()
+    categories: list[str] | None = absent()
     missing: Literal["above", "below"] | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, config=_CONFIG)
+@dataclass(frozen=True, slots=True, kw_only=True, config=STRICT)
 class VoteStump(Split):
     """AdaBoost: adds `alpha * polarity` above and its negative below.
 
@@ -60,7 +47,7 @@ class VoteStump(Split):
     error: Share
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, config=_CONFIG)
+@dataclass(frozen=True, slots=True, kw_only=True, config=STRICT)
 class StepStump(Split):
     """LogitBoost and regression: adds `step`, one number for each score, above; nothing below."""
 
@@ -77,13 +64,14 @@ class Feature(Frozen):
 
     name: str
     type: FeatureType
-    notation: Literal["percent", "day_first", "month_first"] | None = _absent()
+    notation: Notation | None = absent()
+    unit: str | None = absent()
     edges: list[float] = []
     categories: list[str] = []
-    range: tuple[float, float] | None = _absent()
+    range: tuple[float, float] | None = absent()
     shares: list[Share]
     missing_share: Share
-    row_shares: list[Share] | None = _absent()
+    row_shares: list[Share] | None = absent()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -107,12 +95,12 @@ class Quality(Frozen):
 
     basis: str
     rows: Count
-    accuracy: float | None = _absent()
-    log_loss: float | None = _absent()
-    auc: float | None = _absent()
-    rmse: float | None = _absent()
-    mae: float | None = _absent()
-    r2: float | None = _absent()
+    accuracy: float | None = absent()
+    log_loss: float | None = absent()
+    auc: float | None = absent()
+    rmse: float | None = absent()
+    mae: float | None = absent()
+    r2: float | None = absent()
 
 
 class Metrics(Frozen):
@@ -145,18 +133,6 @@ class CurvePoint(Frozen):
     rounds: Count
     training: float
     held_out: float | None = None
-
-
-class Source(Frozen):
-    """How the training file was written, which settles doubts about files sent for scoring.
-
-    `decimals` has the features whose decimal mark was not the file's.
-    """
-
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    decimals: dict[str, Literal[".", ","]] = {}
 
 
 class Summary(Frozen):

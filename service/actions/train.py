@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from core.fit.learners import Progress, TraceRound
 from core.fit.train import Trained, train
-from core.model.document import Model, Source, Summary
+from core.model.document import Model, Summary
+from core.model.notation import Source
 from service.actions.context import Context
 from service.columns.dataset import as_spelt, prepare, wanted_for_training
 from service.formats.reader import Upload, is_packed, open_file, unzip

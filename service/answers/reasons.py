@@ -7,7 +7,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from core.inspect.explanation import Explainer, strongest, value_text
+from core.inspect.explanation import Explainer, strongest
+from core.model.notation import value_text
 from service.answers.predictions import Predictions
 
 Texts = NDArray[np.object_]

@@ -57,8 +57,8 @@ class Inference:
         if column is None:
             return None
         if self.kept is not None:
-            column = replace(column, values=column.values[self.kept])
-        if np.isnan(np.fmax.reduce(column.values)):
+            column = replace(column, values=column.read()[self.kept])
+        if np.isnan(np.fmax.reduce(column.read())):
             return self._leave_out("it has no values")
         if column.type == "number" and not self.chosen and self._is_serial(column):
             return self._leave_out("it looks like an id; list it under features to use it")
@@ -135,7 +135,7 @@ class Inference:
         return Column(self.name, codes[cells.codes], "category", tuple(known))
 
     def _is_serial(self, column: Column) -> bool:
-        values = column.values
+        values = column.read()
         if len(values) < 10 or not _ID_NAME.search(self.name) or (values % 1).any():
             return False
         return len(np.unique(values)) >= _NEARLY_UNIQUE * len(values)
@@ -143,7 +143,7 @@ class Inference:
     def _is_repeated_id(self, column: Column) -> bool:
         if self.options.group or self.options.n_estimators or not _ID_NAME.search(self.name):
             return False
-        values = column.values[~np.isnan(column.values)]
+        values = column.read()[~np.isnan(column.read())]
         distinct = len(np.unique(values))
         return not (values % 1).any() and _MANY_IDS <= distinct < _NEARLY_UNIQUE * len(values)
 

@@ -7,6 +7,7 @@ import numpy as np
 from core.arrays import Floats
 from core.errors import InvalidInputError
 from core.fit.dataset import Column
+from core.model.notation import Notation
 from service.cells.dates import Dates
 from service.cells.numbers import Numbers
 from service.formats.table import Coded, cell_error
@@ -41,7 +42,7 @@ class Converter:
             one, other = sorted(read.units[sign] for sign in signs)[:2]
             fault = f"whose unit is not that of '{cells.values[one]}'; write them alike"
             raise self.refuse(cells, [other], fault)
-        notation = "percent" if "%" in read.units else None
+        notation: Notation | None = "percent" if "%" in read.units else None
         return Column(self.name, read.values[cells.codes], "number", notation=notation)
 
     def dates(self, cells: Coded, read: Dates) -> Column:
@@ -53,7 +54,8 @@ class Converter:
                 "set day_first to true or false, or write dates like 2024-03-17"
             )
             raise self.refuse(cells, read.doubtful, fault)
-        notation = {True: "day_first", False: "month_first", None: None}[read.day_first]
+        order: Notation = "day_first" if read.day_first else "month_first"
+        notation = None if read.day_first is None else order
         return Column(self.name, read.values[cells.codes], "date", notation=notation)
 
     def refuse(self, cells: Coded, values: list[int], fault: str) -> InvalidInputError:

@@ -129,7 +129,7 @@ def _features(
 
 def _weights(table: Table, options: TrainOptions, labelled: Bools) -> Floats:
     (place,) = table.locate([options.weight or ""])
-    weights = number_column(table, place, options.decimal or table.decimal).values
+    weights = number_column(table, place, options.decimal or table.decimal).read()
     if (bad := labelled & ~(weights >= 0)).any():
         row = int(bad.argmax())
         shown = "" if np.isnan(weights[row]) else f"{weights[row]:g}"

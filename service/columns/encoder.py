@@ -110,7 +110,7 @@ class Encoder:
                 table, place, options.decimal or self._decimal(feature, table), True
             )
             _check_percent(feature, column, table.typed)
-            values = column.values
+            values = column.read()
         if not feature.missing_share and (missing := np.isnan(values)).any():
             notes += novel(missing, "", "a missing value where training had none")
         return values, notes
@@ -120,19 +120,19 @@ def _check_percent(feature: Feature, column: Column, typed: bool) -> None:
     """Refuse numbers that may be a hundred times off, since 12% is read as 12."""
     if (
         column.notation == feature.notation
-        or not (sizes := np.nan_to_num(abs(column.values))).any()
+        or not (sizes := np.nan_to_num(abs(column.read()))).any()
     ):
         return
     row, (low, high) = int(sizes.argmax()), feature.range or (0, 0)
     if column.notation:
         fault = "but training had no percent signs, so its scale is ambiguous; remove them"
-        raise cell_error(feature.name, row, f"{column.values[row]:g}%", fault)
+        raise cell_error(feature.name, row, f"{column.read()[row]:g}%", fault)
     # A spreadsheet keeps 12% as 0.12. A program is believed, unless training saw nothing so small.
-    if sizes[row] <= max(1, high / 100) and not (typed and low <= column.values[row]):
+    if sizes[row] <= max(1, high / 100) and not (typed and low <= column.read()[row]):
         fault = (
             "but training had percent signs, so its scale is ambiguous; write 12% as the text '12%'"
         )
-        raise cell_error(feature.name, row, column.values[row], fault)
+        raise cell_error(feature.name, row, column.read()[row], fault)
 
 
 def number_column(table: Table, place: int, decimal: str | None, firm: bool = False) -> Column:
@@ -153,4 +153,4 @@ def _date_column(table: Table, place: int, day_first: bool | None) -> Floats:
         if cells.dtype != float:
             return seconds(cells)
         cells = table.coded(place)
-    return Converter(table.names[place]).dates(cells, read_dates(cells.values, day_first)).values
+    return Converter(table.names[place]).dates(cells, read_dates(cells.values, day_first)).read()

@@ -41,7 +41,7 @@ def read_target(
 
 def read_amounts(table: Table, place: int, options: ReadOptions) -> Floats:
     """A regression target."""
-    amounts = number_column(table, place, options.decimal or table.decimal).values
+    amounts = number_column(table, place, options.decimal or table.decimal).read()
     if (huge := np.abs(amounts) > _LARGEST_TARGET).any():
         row = int(huge.argmax())
         raise cell_error(table.names[place], row, amounts[row], "but a target must be within 1e100")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.inspect.explanation import value_text
 from core.model.document import Feature, Model
+from core.model.notation import value_text
 
 _HOST = re.compile(r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}|\[[0-9A-Fa-f:.]{2,45}\])(?::[0-9]{1,5})?")
 # Linux refuses to start a program with any one argument of 128 KiB.

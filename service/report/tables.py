@@ -6,8 +6,8 @@ from heapq import nlargest
 import numpy as np
 
 from core.errors import quoted
-from core.inspect.explanation import value_text
 from core.model.document import Diagnostics, Model, StepStump, VoteStump
+from core.model.notation import value_text
 from service.report.text import amount, legible, percent
 
 _STUMPS = 8
