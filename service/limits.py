@@ -6,6 +6,7 @@ from typing import Self
 from core.errors import InvalidInputError, StumpboostError, TooLargeError
 
 MIB = 1 << 20
+GIB = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,24 @@ class Limit:
 
 @dataclass(frozen=True)
 class Limits:
-    body_bytes: Limit = Limit("STUMPBOOST_MAX_BODY_BYTES", 1024 * MIB)
+    body_bytes: Limit = Limit("STUMPBOOST_MAX_BODY_BYTES", 8 * GIB)
+    # Of all the bodies that one server holds at a time.
+    in_flight_bytes: Limit = Limit("STUMPBOOST_MAX_IN_FLIGHT_BYTES", 16 * GIB)
+    # The memory for what cannot be read in batches, such as JSON or a workbook.
+    decoded_bytes: Limit = Limit("STUMPBOOST_MAX_DECODED_BYTES", 1536 * MIB)
+    answer_bytes: Limit = Limit("STUMPBOOST_MAX_ANSWER_BYTES", 4 * GIB)
     json_bytes: Limit = Limit("STUMPBOOST_MAX_JSON_BYTES", 256 * MIB)
     model_bytes: Limit = Limit("STUMPBOOST_MAX_MODEL_BYTES", 256 * MIB)
     json_depth: Limit = Limit("STUMPBOOST_MAX_JSON_DEPTH", 32)
-    cells: Limit = Limit("STUMPBOOST_MAX_CELLS", 100_000_000)
+    cells: Limit = Limit("STUMPBOOST_MAX_CELLS", 500_000_000)
     columns: Limit = Limit("STUMPBOOST_MAX_COLUMNS", 20_000)
     classes: Limit = Limit("STUMPBOOST_MAX_CLASSES", 256)
     categories: Limit = Limit("STUMPBOOST_MAX_CATEGORIES", 100_000)
+    # Lengths are in characters. A spreadsheet's cell holds up to 32,767.
+    cell_length: Limit = Limit("STUMPBOOST_MAX_CELL_LENGTH", 50_000)
+    # Of a column's name, and of a class label.
+    name_length: Limit = Limit("STUMPBOOST_MAX_NAME_LENGTH", 1_000)
+    option_items: Limit = Limit("STUMPBOOST_MAX_OPTION_ITEMS", 20_000)
     rounds: Limit = Limit("STUMPBOOST_MAX_ROUNDS", 50_000)
     trace_cells: Limit = Limit("STUMPBOOST_MAX_TRACE_CELLS", 1_000_000)
     answer_cells: Limit = Limit("STUMPBOOST_MAX_ANSWER_CELLS", 30_000_000)
