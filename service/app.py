@@ -17,7 +17,18 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from core.errors import UnavailableError
-from service.api import explain, exports, inference, jobs, models, predict, probes, report, train
+from service.api import (
+    explain,
+    exports,
+    inference,
+    inspect,
+    jobs,
+    models,
+    predict,
+    probes,
+    report,
+    train,
+)
 from service.api.gateway import Gateway
 from service.api.openapi import DESCRIPTION, complete_openapi
 from service.api.problems import handle_errors
@@ -59,7 +70,8 @@ def create_app(settings: Settings) -> ASGIApp:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (train, predict, models, explain, exports, report, jobs, inference, probes):
+    resources = (train, predict, models, inspect, explain, exports, report, jobs, inference, probes)
+    for resource in resources:
         api.include_router(resource.router)
     handle_errors(api)
     complete_openapi(api)

@@ -46,7 +46,6 @@ class Limits:
     option_items: Limit = Limit("STUMPBOOST_MAX_OPTION_ITEMS", 20_000)
     rounds: Limit = Limit("STUMPBOOST_MAX_ROUNDS", 50_000)
     trace_cells: Limit = Limit("STUMPBOOST_MAX_TRACE_CELLS", 1_000_000)
-    answer_cells: Limit = Limit("STUMPBOOST_MAX_ANSWER_CELLS", 30_000_000)
 
     @classmethod
     def from_variables(cls, variables: dict[str, str]) -> Self:

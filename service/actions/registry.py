@@ -2,11 +2,14 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
 from core.errors import UnavailableError
 from core.model.document import Model
+from core.model.labels import label_text
 from core.model.scorer import Scorer
 from service.answers.json_answer import JsonWriter
 from service.columns.encoder import Encoder
@@ -16,6 +19,7 @@ from service.store.models import ModelStore
 # A parsed model, with the text that explains it, takes about this many times its JSON.
 _BYTES_PER_CHARACTER = 8
 _MAX_REFS = 100_000
+_NUMBER_BYTES = 24
 
 
 class Compiled:
@@ -28,6 +32,11 @@ class Compiled:
         self.scorer = Scorer(model, n_estimators)
         self.encoder = encoder or Encoder(model)
         self._cut: tuple[int, Compiled] | None = None
+        # What the cost of a request is estimated from.
+        self.lookups = len(model.features) * model.n_outputs
+        self.text_columns = sum(feature.type != "number" for feature in model.columns)
+        self.prediction_bytes = 2 * _members(map(label_text, model.classes or ["value"]))
+        self.explanation_bytes = model.n_outputs * _members(model.features)
 
     @cached_property
     def writer(self) -> JsonWriter:
@@ -42,36 +51,50 @@ class Compiled:
         return cut[1]
 
 
+def _members(keys: Iterable[str]) -> int:
+    """The bytes of a JSON object with a number under each key."""
+    return sum(len(key.encode()) + _NUMBER_BYTES for key in keys)
+
+
+@dataclass(eq=False)
+class _Entry:
+    """A model that only helpers use is never compiled here."""
+
+    model_id: str
+    document: str
+    size: int
+    compiled: Compiled | None = None
+
+
 class Registry:
     """A cache of the models last used, within `capacity` bytes, and of what each ref means."""
 
     def __init__(self, store: ModelStore, capacity: int) -> None:
         self._store, self._capacity = store, capacity
         self._ids: dict[str, str] = {}
-        self._models: OrderedDict[str, tuple[Compiled, int]] = OrderedDict()
+        self._models: OrderedDict[str, _Entry] = OrderedDict()
         self._size = self._seen = self._era = 0
         self._lock, self._refreshing = threading.Lock(), threading.Lock()
 
     def cached(self, ref: str) -> Compiled | None:
         """Never waits, so the event loop may call it."""
-        try:
-            model_id = self._ids[ref]
-            self._models.move_to_end(model_id)
-            return self._models[model_id][0]
-        except KeyError:
-            return None
+        return entry.compiled if (entry := self._cached(ref)) else None
 
     def get(self, ref: str) -> Compiled:
-        if compiled := self.cached(ref):
-            return compiled
-        era = self._era
-        model_id = self._store.resolve(ref)
-        entry = self._models.get(model_id) or self._load(model_id)
+        entry = self._cached(ref) or self._load(ref)
+        if entry.compiled:
+            return entry.compiled
+        compiled = Compiled(read_document(entry.document))
+        size = len(entry.document) * _BYTES_PER_CHARACTER + compiled.scorer.nbytes
         with self._lock:
-            # What was read while a change came in may be stale already, so it is used only once.
-            if era == self._era:
-                self._remember(ref, entry)
-        return entry[0]
+            if self._models.get(entry.model_id) is entry:
+                size, entry.size = size - entry.size, size
+                self._grow(size)
+            entry.compiled = compiled
+        return compiled
+
+    def document(self, ref: str) -> str:
+        return (self._cached(ref) or self._load(ref)).document
 
     def refresh(self) -> None:
         """Forget whatever has changed in the store. While that is down, all stays as it is."""
@@ -88,21 +111,36 @@ class Registry:
                     if complete and ref.partition("@")[0] not in subjects
                 }
                 for model_id in subjects & set(self._models) if complete else list(self._models):
-                    self._size -= self._models.pop(model_id)[1]
+                    self._size -= self._models.pop(model_id).size
                 self._seen, self._era = changes[-1][0], self._era + 1
 
-    def _load(self, model_id: str) -> tuple[Compiled, int]:
-        document = self._store.document(model_id)
-        compiled = Compiled(read_document(document))
-        return compiled, len(document) * _BYTES_PER_CHARACTER + compiled.scorer.nbytes
+    def _cached(self, ref: str) -> _Entry | None:
+        try:
+            model_id = self._ids[ref]
+            self._models.move_to_end(model_id)
+            return self._models[model_id]
+        except KeyError:
+            return None
 
-    def _remember(self, ref: str, entry: tuple[Compiled, int]) -> None:
-        model_id = entry[0].model.id
-        if len(self._ids) > _MAX_REFS:
-            self._ids = {}
-        self._ids[ref] = self._ids[model_id] = model_id
-        if model_id not in self._models:
-            self._models[model_id] = entry
-            self._size += entry[1]
+    def _load(self, ref: str) -> _Entry:
+        era = self._era
+        model_id = self._store.resolve(ref)
+        if not (entry := self._models.get(model_id)):
+            document = self._store.document(model_id)
+            entry = _Entry(model_id, document, len(document))
+        with self._lock:
+            # What was read while a change came in may be stale already, so it is used only once.
+            if era == self._era:
+                if len(self._ids) > _MAX_REFS:
+                    self._ids = {}
+                self._ids[ref] = self._ids[model_id] = model_id
+                if model_id not in self._models:
+                    self._models[model_id] = entry
+                    self._grow(entry.size)
+        return entry
+
+    def _grow(self, size: int) -> None:
+        """Count so many more bytes, and make room for them."""
+        self._size += size
         while self._size > self._capacity and len(self._models) > 1:
-            self._size -= self._models.popitem(last=False)[1][1]
+            self._size -= self._models.popitem(last=False)[1].size

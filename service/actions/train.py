@@ -5,24 +5,23 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
+from core.fit.dataset import Dataset
 from core.fit.learners import Progress, TraceRound
 from core.fit.train import Trained, train
 from core.model.document import Model, Summary
 from core.model.notation import Source
+from core.model.recipe import Recipe
+from service.actions import cost
 from service.actions.context import Context
 from service.columns.dataset import as_spelt, prepare, wanted_for_training
-from service.formats.reader import Upload, is_packed, open_file, unzip
+from service.formats.reader import Upload, unzip
 from service.formats.request import Payload, open_request
 from service.limits import Limits
 from service.options.training import TrainOptions
+from service.runtime.spool import Body
 from service.store.documents import check_limits, read_document
 from service.store.jobs import Job
 
-# Up to these sizes a waiting request is trained on the spot: a job would cost more than the work.
-_INSTANT_BYTES = 1 << 20
-_INSTANT_ROUNDS = 500
-_TRIVIAL_WORK = 100_000
-_UNPACKING = 10
 _TRACE_ROUNDS = 4_000
 
 
@@ -45,18 +44,21 @@ class Created:
 
 
 @dataclass(frozen=True)
-class Instant:
-    """To be trained on the spot. If `trivial`, that is less work than handing it to a process."""
+class Deferred:
+    """Too much work to do on the spot, or not waited for: what its job needs."""
 
-    file: bytes
+    file: Body
     options: TrainOptions
-    trivial: bool
 
 
 @dataclass(frozen=True)
-class Accepted:
-    job: Job
-    wait: bool
+class Prepared:
+    """A table that has been read for training, and what reading it found."""
+
+    dataset: Dataset
+    recipe: Recipe
+    source: Source
+    warnings: list[str]
 
 
 def describe_stored(model: Model, trace: list[TraceRound] | None = None) -> str:
@@ -64,25 +66,32 @@ def describe_stored(model: Model, trace: list[TraceRound] | None = None) -> str:
     return TrainAnswer(**dict(model.summary()), links=links, trace=trace).model_dump_json()
 
 
-def accept(context: Context, payload: Payload) -> Instant | Accepted:
-    """Check the options, and queue the request unless it has little work in it."""
-    upload, options = open_request(payload, TrainOptions, context.settings.limits)
-    rounds = options.n_estimators or 0
-    context.settings.limits.rounds.check(rounds, "rounds")
-    size = len(upload.file) * (_UNPACKING if is_packed(upload.file) else 1)
-    if options.wait and size <= _INSTANT_BYTES and rounds <= _INSTANT_ROUNDS:
-        trivial = upload.json is not None and 0 < size * rounds <= _TRIVIAL_WORK
-        return Instant(upload.file[:], options, trivial)
-    request = options.model_dump_json(exclude_unset=True)
-    job = context.jobs.add(uuid.uuid4().hex, request, upload.file, context.queue.enqueue)
-    return Accepted(job, options.wait)
+def open_training(payload: Payload, limits: Limits) -> tuple[Upload, TrainOptions]:
+    upload, options = open_request(payload, TrainOptions, limits)
+    limits.rounds.check(options.n_estimators or 0, "rounds")
+    return upload, options
 
 
-def train_now(context: Context, request: Instant) -> Created:
-    upload = open_file(request.file, context.settings.limits)
-    trained = fit(upload, request.options, context.settings.limits, lambda share: None)
+def open_and_attempt(context: Context, payload: Payload) -> Created | Deferred:
+    return attempt(context, *open_training(payload, context.settings.limits))
+
+
+def attempt(context: Context, upload: Upload, options: TrainOptions) -> Created | Deferred:
+    """Train on the spot if that is quick, which only the table's classes and shape can tell."""
+    deferred, seconds = Deferred(upload.file, options), cost.reading(upload.file)
+    if not options.wait or cost.is_job(seconds):
+        return deferred
+    prepared = read(upload, options, context.settings.limits)
+    if cost.is_job(seconds + cost.training(prepared.dataset, options)):
+        return deferred
+    trained = learn(prepared, options, lambda share: None)
     stored, _ = context.models.add(trained.model)
     return Created(stored.id, describe_stored(stored, trained.trace))
+
+
+def enqueue(context: Context, deferred: Deferred) -> Job:
+    request = deferred.options.model_dump_json(exclude_unset=True)
+    return context.jobs.add(uuid.uuid4().hex, request, deferred.file, context.queue.enqueue)
 
 
 def import_model(context: Context, payload: Payload) -> tuple[Created, bool]:
@@ -96,14 +105,22 @@ def import_model(context: Context, payload: Payload) -> tuple[Created, bool]:
 
 
 def fit(upload: Upload, options: TrainOptions, limits: Limits, progress: Progress) -> Trained:
+    return learn(read(upload, options, limits), options, progress)
+
+
+def read(upload: Upload, options: TrainOptions, limits: Limits) -> Prepared:
     table = upload.table(wanted_for_training(options, limits))
     if options.trace:
         rounds = options.n_estimators or _TRACE_ROUNDS
         limits.trace_cells.check(table.n_rows * rounds, f"rows times {rounds:,} rounds to trace")
     warnings = list(table.notes)
-    # With no name for the dataset here, the core can free it once it is binned.
-    trained = train(prepare(table, options, limits, warnings), as_spelt(table, options), progress)
-    warnings += trained.model.warnings
+    dataset = prepare(table, options, limits, warnings)
     source = Source.model_validate(table, from_attributes=True)
-    update = {"name": options.name, "source": source, "warnings": warnings}
+    return Prepared(dataset, as_spelt(table, options), source, warnings)
+
+
+def learn(prepared: Prepared, options: TrainOptions, progress: Progress) -> Trained:
+    trained = train(prepared.dataset, prepared.recipe, progress)
+    warnings = prepared.warnings + trained.model.warnings
+    update = {"name": options.name, "source": prepared.source, "warnings": warnings}
     return Trained(trained.model.model_copy(update=update), trained.trace)

@@ -1,6 +1,7 @@
 """Open Inference Protocol tensors as a table, and predictions as tensors."""
 
 import math
+import re
 import struct
 import uuid
 from dataclasses import dataclass, field
@@ -17,10 +18,12 @@ from core.errors import InvalidInputError, listed, quoted
 from core.model.document import Model
 from core.model.labels import label_text, label_type
 from service.answers.predictions import Predictions
+from service.cells.text import fold
 from service.formats.from_json import load_json
-from service.formats.table import Cells, Coded, Table, check_shape
+from service.formats.table import Cells, Coded, Table, Wanted, check_shape
 from service.limits import Limits
 from service.options.parsing import describe
+from service.runtime.spool import Body
 
 _DTYPES = {"BOOL": "?", "BYTES": "O"}
 _DTYPES |= {f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)}
@@ -29,6 +32,7 @@ _DTYPES |= {
     for u in ("", "U")
     for bits in (8, 16, 32, 64)
 }
+_ALL_FEATURES = re.compile(r"rows|data|features|predict|inputs?[-_]*[0-9]*", re.IGNORECASE)
 _LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 
 Size = Annotated[int, Field(ge=0, lt=2**40)]
@@ -66,10 +70,10 @@ class RequestParameters(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _no_typos(cls, given: Any) -> Any:
-        """Clients add parameters of their own, so only a near miss of ours is a mistake."""
+        """Clients add parameters of their own, so only a slip of one letter is a mistake."""
         for name in islice(given, 100) if isinstance(given, dict) else ():
             meant = get_close_matches(name[:100].lower(), ["threshold", "strict"], 1, 0.8)
-            if meant and meant != [name]:
+            if meant and meant != [name] and abs(len(meant[0]) - len(name)) <= 1:
                 raise ValueError(f"there is no {quoted(name)}; did you mean {quoted(meant[0])}?")
         return given
 
@@ -77,7 +81,7 @@ class RequestParameters(BaseModel):
 class InferenceRequest(BaseModel):
     id: str | None = None
     parameters: RequestParameters | None = None
-    inputs: list[InputTensor] = Field(min_length=1)
+    inputs: list[InputTensor] = Field(min_length=1, fail_fast=True)
     outputs: list[RequestedOutput] | None = Field(None, max_length=16)
 
 
@@ -131,32 +135,60 @@ class TensorTable(Table):
         return list(self.columns[column].tolist())
 
 
-def read_request(
-    data: bytes, json_length: int | None, model: Model, limits: Limits
-) -> tuple[InferenceRequest, Table]:
-    head = data[:json_length]
-    limits.json_bytes.check(len(head), "bytes of JSON")
+@dataclass
+class Tensors:
+    """A request's inputs by name, and what it asks of the answer."""
+
+    names: list[str]
+    arrays: list[NDArray[Any]]
+    parameters: RequestParameters
+    id: str | None
+    outputs: list[RequestedOutput] | None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.arrays[0])
+
+    @property
+    def n_texts(self) -> int:
+        return sum(array.size for array in self.arrays if array.dtype == object)
+
+    def table(self, wanted: Wanted) -> Table:
+        """A lone tensor of two dimensions holds whole rows, unless it is named after a feature."""
+        first, inputs = self.arrays[0], list(wanted.names)
+        unnamed = len(self.arrays) == 1 and fold(self.names[0]) not in map(fold, inputs)
+        # With one feature, any tensor has the shape of whole rows, so only its name can tell.
+        unnamed &= len(inputs) > 1 or bool(_ALL_FEATURES.fullmatch(self.names[0]))
+        if unnamed and first.shape[1:] == (len(inputs),):
+            return TensorTable(inputs, self.n_rows, columns=list(first.T))
+        if any(array.size != self.n_rows or len(array) != self.n_rows for array in self.arrays):
+            raise InvalidInputError(
+                f"Send one tensor of shape [rows, {len(inputs)}] named 'rows', "
+                f"or one of shape [rows] for each of {listed(inputs)}."
+            )
+        return TensorTable(self.names, self.n_rows, columns=[a.ravel() for a in self.arrays])
+
+
+def read_request(body: Body, json_length: int | None, limits: Limits) -> Tensors:
+    limits.decoded_bytes.check(len(body), "bytes of tensors")
+    offset = len(body) if json_length is None else min(json_length, len(body))
+    limits.json_bytes.check(offset, "bytes of JSON")
+    given = load_json(body[:offset], limits)[0]
+    if isinstance(given, dict) and isinstance(given.get("inputs"), list):
+        limits.columns.check(len(given["inputs"]), "tensors")
     try:
-        request = InferenceRequest.model_validate(load_json(head, limits)[0])
+        request = InferenceRequest.model_validate(given)
     except ValidationError as invalid:
         raise InvalidInputError(describe(invalid.errors()[0], "The request")) from None
-    arrays, offset = [], len(head)
+    arrays = []
     for tensor in request.inputs:
         check_shape(limits, tensor.shape[0], math.prod(tensor.shape[1:]))
         size = tensor.parameters.binary_data_size if tensor.parameters else None
-        arrays.append(_array(tensor, None if size is None else data[offset : offset + size]))
+        arrays.append(_array(tensor, None if size is None else body[offset : offset + size]))
         offset += size or 0
-    names, width = [tensor.name for tensor in request.inputs], len(model.features)
-    if len(arrays) == 1 and arrays[0].shape[1:] == (width,):
-        return request, TensorTable(model.features, len(arrays[0]), columns=list(arrays[0].T))
-    if len(arrays) == 1 == width:
-        names = model.features
-    if any(array.size != len(arrays[0]) or len(array) != len(arrays[0]) for array in arrays):
-        raise InvalidInputError(
-            f"Send one tensor of shape [rows, {width}], or one of shape [rows] for each of "
-            f"{listed(model.features)}."
-        )
-    return request, TensorTable(names, len(arrays[0]), columns=[array.ravel() for array in arrays])
+    names = [tensor.name for tensor in request.inputs]
+    parameters = request.parameters or RequestParameters()
+    return Tensors(names, arrays, parameters, request.id, request.outputs)
 
 
 def _array(tensor: InputTensor, raw: bytes | None) -> NDArray[Any]:
@@ -194,10 +226,10 @@ def _strings(raw: bytes) -> list[str]:
     return strings
 
 
-def write_answer(request: InferenceRequest, model: Model, scored: Predictions) -> tuple[bytes, int]:
-    """The body, and how much of it is JSON; binary tensors follow that."""
+def write_answer(request: Tensors, model: Model, scored: Predictions) -> list[bytes]:
+    """The JSON, and then each binary tensor."""
     shapes = {shape.name: shape for shape in output_shapes(model, len(scored.scores))}
-    all_binary = bool(request.parameters and request.parameters.binary_data_output)
+    all_binary = request.parameters.binary_data_output
     outputs, tail = [], []
     for asked in request.outputs or [RequestedOutput(name=name) for name in shapes]:
         if not (shape := shapes.get(asked.name)):
@@ -220,8 +252,7 @@ def write_answer(request: InferenceRequest, model: Model, scored: Predictions) -
         "outputs": outputs,
     }
     known = {key: value for key, value in answer.items() if value is not None}
-    head = orjson.dumps(known, option=orjson.OPT_SERIALIZE_NUMPY)
-    return b"".join([head, *tail]), len(head)
+    return [orjson.dumps(known, option=orjson.OPT_SERIALIZE_NUMPY), *tail]
 
 
 def _output(shape: TensorShape, model: Model, scored: Predictions) -> NDArray[Any]:

@@ -8,27 +8,40 @@ import asyncio
 
 import numpy as np
 
-from core.arrays import Floats
-from service.actions.predict import score
+from service.actions.cost import Size
+from service.actions.predict import Answer, Order, score
 from service.actions.registry import Compiled
 from service.columns.encoder import Encoded
+from service.formats.reader import Upload
+from service.options.reading import ReadOptions
 from service.options.scoring import PredictOptions
 
 _PLAIN = PredictOptions(model="")
+# The options that have had their say once the rows are read.
+_BATCHABLE = {"model", "strict", *ReadOptions.model_fields}
+_FEW_ROWS = 32
+
+_Waiting = list[tuple[Encoded, asyncio.Future[Answer]]]
 
 
 class Batcher:
     def __init__(self) -> None:
-        self._waiting: dict[Compiled, list[tuple[Floats, asyncio.Future[bytes]]]] = {}
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._waiting: dict[Compiled, _Waiting] = {}
 
-    def predictions(self, compiled: Compiled, values: Floats) -> asyncio.Future[bytes]:
-        """What `JsonWriter.predictions` gives for `values`, with default options."""
-        if not (self._waiting and self._loop):
-            self._loop = asyncio.get_running_loop()
-            self._loop.call_soon(self._run)
-        future = self._loop.create_future()
-        self._waiting.setdefault(compiled, []).append((values, future))
+    def takes(self, order: Order, size: Size) -> bool:
+        return (
+            size.rows <= _FEW_ROWS
+            and isinstance(order.source, Upload)
+            and order.options.model_fields_set <= _BATCHABLE
+        )
+
+    def answer(self, compiled: Compiled, rows: Encoded) -> asyncio.Future[Answer]:
+        """The answer in JSON, with default options."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._run)
+        future = loop.create_future()
+        self._waiting.setdefault(compiled, []).append((rows, future))
         return future
 
     def _run(self) -> None:
@@ -42,11 +55,13 @@ class Batcher:
                         future.set_exception(error)
 
 
-def _answer(compiled: Compiled, requests: list[tuple[Floats, asyncio.Future[bytes]]]) -> None:
-    rows = Encoded(np.concatenate([values for values, _ in requests], 1), [])
-    lines = compiled.writer.predictions(score(compiled.scorer, rows, _PLAIN), b"\n").split(b"\n")
+def _answer(compiled: Compiled, requests: _Waiting) -> None:
+    together = Encoded(np.concatenate([rows.values for rows, _ in requests], 1), [])
+    writer = compiled.writer
+    lines = writer.predictions(score(compiled.scorer, together, _PLAIN), b"\n").split(b"\n")
     start = 0
-    for values, future in requests:
-        stop = start + values.shape[1]
-        future.set_result(b",".join(lines[start:stop]))
+    for rows, future in requests:
+        stop = start + rows.values.shape[1]
+        body = writer.document(b",".join(lines[start:stop]), rows.warnings)
+        future.set_result(Answer(body, compiled.model.id, stop - start, rows.warnings))
         start = stop

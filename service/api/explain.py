@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from core.inspect.explanation import Shapes
 from service.actions.inspect import shapes_json
-from service.actions.predict import JSON
+from service.answers.media import JSON
 from service.api.parameters import Ref
 from service.api.state import StateDep
 

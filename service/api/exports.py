@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from service.api.openapi import files
+from service.api.declarations import files
 from service.api.parameters import Ref, only
 from service.api.state import StateDep
 from service.exports.files import MEDIA_TYPES, export_file

@@ -1,29 +1,33 @@
 """The Open Inference Protocol over REST, as KServe and Triton clients speak it."""
 
-import asyncio
-from contextlib import suppress
+from functools import partial
 from importlib.metadata import version as installed_version
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Path, Response
+from fastapi import APIRouter, Header, Path, Request, Response
 from pydantic import BaseModel
 
-from service.actions import predict as scoring
-from service.actions.predict import JSON, TooHeavyError
+from service.actions.predict import open_tensors
+from service.answers.media import JSON
 from service.answers.tensors import (
     InferenceAnswer,
+    InferenceRequest,
     TensorShape,
     input_shapes,
     model_name,
     output_shapes,
 )
 from service.api import probes
-from service.api.bodies import PayloadDep, respond
+from service.api.bodies import respond
+from service.api.declarations import takes_document
 from service.api.parameters import Ref
-from service.api.predict import INLINE_CELLS
+from service.api.scoring import score
 from service.api.state import StateDep
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
+
+_TENSOR = {"name": "rows", "shape": [1, 2], "datatype": "FP64", "data": [7, 8]}
+_BODY = takes_document(InferenceRequest, {"inputs": [_TENSOR]})
 
 Version = Annotated[str, Path(openapi_examples={"version": {"value": "1"}})]
 JsonLength = Annotated[
@@ -92,22 +96,13 @@ async def model_ready(state: StateDep, ref: Ref) -> ModelReady:
     return ModelReady(name=model_name((await state.model(ref)).model))
 
 
-@router.post("/models/{ref}/infer", response_model=InferenceAnswer)
-async def infer(
-    state: StateDep, ref: Ref, payload: PayloadDep, json_length: JsonLength = None
-) -> Response:
+@router.post("/models/{ref}/infer", response_model=InferenceAnswer, openapi_extra=_BODY)
+async def infer(request: Request, ref: Ref, json_length: JsonLength = None) -> Response:
     """Takes one [rows, features] tensor, or one tensor for each feature."""
-    result = None
-    if payload.is_light():
-        with suppress(TooHeavyError):
-            result = await asyncio.to_thread(
-                scoring.infer, state.context, payload, ref, json_length, INLINE_CELLS
-            )
-    answer, head = result or await state.helpers.run(scoring.infer, payload, ref, json_length)
-    state.telemetry.scored(answer.model_id, answer.rows)
-    if head == len(answer.body):
-        return respond(answer.body, JSON, {})
-    headers = {"Inference-Header-Content-Length": str(head)}
+    answer = await score(request, partial(open_tensors, ref, json_length))
+    if answer.json_length == len(answer.body):
+        return respond(answer.body, JSON)
+    headers = {"Inference-Header-Content-Length": str(answer.json_length)}
     return respond(answer.body, "application/octet-stream", headers)
 
 
@@ -121,8 +116,10 @@ async def version_ready(state: StateDep, ref: Ref, version: Version) -> ModelRea
     return await model_ready(state, f"{ref}@{version}")
 
 
-@router.post("/models/{ref}/versions/{version}/infer", response_model=InferenceAnswer)
+@router.post(
+    "/models/{ref}/versions/{version}/infer", response_model=InferenceAnswer, openapi_extra=_BODY
+)
 async def infer_version(
-    state: StateDep, ref: Ref, version: Version, payload: PayloadDep, json_length: JsonLength = None
+    request: Request, ref: Ref, version: Version, json_length: JsonLength = None
 ) -> Response:
-    return await infer(state, f"{ref}@{version}", payload, json_length)
+    return await infer(request, f"{ref}@{version}", json_length)

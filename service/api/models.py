@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from core.errors import InvalidInputError
 from core.model.document import NAME_PATTERN, Model
-from service.actions import inspect as inspection
+from service.actions import cost
 from service.actions import train as training
-from service.actions.inspect import DriftAnswer, EvaluateAnswer
-from service.actions.predict import JSON
 from service.actions.train import TrainAnswer
+from service.answers.media import JSON
 from service.api.access import WRITES
 from service.api.bodies import PayloadDep, body_within
+from service.api.declarations import takes_document
 from service.api.parameters import Before, Limit, Ref, next_page
 from service.api.state import StateDep
 from service.api.train import created
@@ -66,13 +66,14 @@ def list_models(
     status_code=201,
     response_model=TrainAnswer,
     responses={200: {"model": TrainAnswer, "description": "It was stored already."}},
+    openapi_extra=takes_document(Model),
     dependencies=WRITES,
 )
 async def import_model(
     state: StateDep, payload: Annotated[Payload, body_within(lambda limits: limits.model_bytes)]
 ) -> Response:
     """Store a document from `GET /models/{ref}`, under its id and as its name's next version."""
-    model, new = await state.handle(training.import_model, payload)
+    model, new = await state.trainers.run(training.import_model, payload)
     await state.catch_up()
     return created(model, 201 if new else 200)
 
@@ -90,30 +91,26 @@ def delete_model(state: StateDep, ref: Ref) -> None:
     state.context.registry.refresh()
 
 
-@router.post("/{ref}/evaluate")
-async def evaluate(state: StateDep, ref: Ref, payload: PayloadDep) -> EvaluateAnswer:
-    """The model's quality on a labelled table."""
-    return await state.helpers.run(inspection.evaluate_table, payload, ref)
-
-
-@router.post("/{ref}/drift")
-async def drift(state: StateDep, ref: Ref, payload: PayloadDep) -> DriftAnswer:
-    """How far each feature of a table has moved from the training rows."""
-    return await state.helpers.run(inspection.drift_table, payload, ref)
-
-
 @router.get("/{name}/aliases")
 def list_aliases(state: StateDep, name: NamePart) -> dict[str, int]:
     """The version that each alias points to."""
     return state.context.models.aliases(name)
 
 
-@router.put("/{name}/aliases/{alias}", dependencies=WRITES)
+@router.put(
+    "/{name}/aliases/{alias}",
+    dependencies=WRITES,
+    openapi_extra=takes_document(AliasOptions, {"version": 1}),
+)
 async def set_alias(
     state: StateDep, name: NamePart, alias: AliasPart, payload: PayloadDep
 ) -> Alias:
     """Promote or roll back. Every replica follows within a second."""
-    given = load_json(payload.body[:], state.settings.limits)[0] if payload.is_light() else None
+    given = (
+        load_json(payload.body[:], state.settings.limits)[0]
+        if cost.place(cost.opening(payload)) == "here"
+        else None
+    )
     if not isinstance(given, dict):
         raise InvalidInputError('The body must be like {"version": 3}.')
     version = parse_options(AliasOptions, given).version

@@ -1,19 +1,14 @@
 """Describes in OpenAPI what FastAPI cannot see: bodies read by our own reader, errors and keys."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic import BaseModel, Field, create_model
 
-from core.model.document import Model
-from service.answers.tensors import InferenceRequest
 from service.api.access import PUBLIC
+from service.api.declarations import BINARY, Schema
 from service.api.problems import MEDIA_TYPE, InferenceError, Problem
-from service.options.aliases import AliasOptions
-from service.options.reading import ReadOptions
-from service.options.scoring import EvaluateOptions, PredictOptions
-from service.options.training import TrainOptions
-from service.report.options import PointsOptions
 
 DESCRIPTION = """\
 Turn a table into a served, explainable model. The examples run as they stand: try **/train**, then
@@ -22,35 +17,6 @@ be the body itself, with the options in the query string.
 
 If the server asks for a key, press **Authorize**. Stored models and their reports are at [/](/).
 """
-
-Schema = dict[str, Any]
-
-_BINARY = {"type": "string", "format": "binary"}
-_ROWS = [[hours, slept, hours + slept > 10] for hours in range(1, 9) for slept in (4, 6, 8)]
-_LABELLED = {"columns": ["studied", "slept", "passed"], "rows": _ROWS}
-_UNLABELLED = {"rows": [{"studied": 7, "slept": 8}, {"studied": 2, "slept": 5}]}
-_TENSOR = {"name": "rows", "shape": [1, 2], "datatype": "FP64", "data": [7, 8]}
-
-# By operation: the options that go with its table, and an example.
-_TABLES: dict[str, tuple[type[BaseModel], Schema]] = {
-    "train": (TrainOptions, {"target": "passed", "name": "exam", "n_estimators": 15, **_LABELLED}),
-    "predict": (PredictOptions, {"model": "exam", "explain": True, **_UNLABELLED}),
-    "evaluate": (EvaluateOptions, _LABELLED),
-    "drift": (ReadOptions, _UNLABELLED),
-    "plot_with_points": (PointsOptions, _LABELLED),
-}
-# Bodies that are JSON whatever their Content-Type says, so that `curl -d` works.
-_DOCUMENTS: dict[str, tuple[type[BaseModel], Schema | None]] = {
-    "import_model": (Model, None),
-    "set_alias": (AliasOptions, {"version": 1}),
-    "infer": (InferenceRequest, {"inputs": [_TENSOR]}),
-    "infer_version": (InferenceRequest, {"inputs": [_TENSOR]}),
-}
-
-
-def files(*media_types: str) -> dict[int | str, Schema]:
-    """For a route's `responses`: it answers with a file of one of these types."""
-    return {200: {"content": {media_type: {"schema": _BINARY} for media_type in media_types}}}
 
 
 def complete_openapi(api: FastAPI) -> None:
@@ -77,20 +43,18 @@ def _complete(document: Schema) -> Schema:
                 operation["responses"][statuses] = {"description": meaning, "content": fault}
             if not PUBLIC.fullmatch(path):
                 operation["security"] = [{"key": []}, {}]
-            if bodies := _bodies(operation["operationId"], schemas):
+            if declared := operation.pop("x-body", None):
+                bodies = _bodies(operation["operationId"], declared, schemas)
                 # openapi-python-client writes broken code for a required body of several types.
                 operation["requestBody"] = {"required": len(bodies) == 1, "content": bodies}
     return document
 
 
-def _bodies(operation: str, schemas: Schema) -> Schema | None:
-    if operation in _DOCUMENTS:
-        model, example = _DOCUMENTS[operation]
+def _bodies(operation: str, declared: Schema, schemas: Schema) -> Schema:
+    options, example = resolve_name(declared["schema"]), declared.get("example")
+    if declared["kind"] == "document":
         shown = {"example": example} if example else {}
-        return {"application/json": {"schema": _refer(model, schemas), **shown}}
-    if operation not in _TABLES:
-        return None
-    options, example = _TABLES[operation]
+        return {"application/json": {"schema": _refer(options, schemas), **shown}}
     title = operation.title().replace("_", "")
     rows = create_model(
         f"{title}Rows",
@@ -111,7 +75,7 @@ def _bodies(operation: str, schemas: Schema) -> Schema | None:
 
 def _form(options: Schema) -> Schema:
     """Form fields are plain text, and start out empty so that Swagger UI sends only the chosen."""
-    properties: Schema = {"file": _BINARY | {"description": "CSV, JSON, Parquet, Arrow or xlsx."}}
+    properties: Schema = {"file": BINARY | {"description": "CSV, JSON, Parquet, Arrow or xlsx."}}
     for name, field in options["properties"].items():
         kinds = [kind for kind in field.get("anyOf", [field]) if kind.get("type") != "null"]
         plain = {key: value for key, value in kinds[-1].items() if key not in ("default", "title")}

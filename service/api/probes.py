@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from service.api.openapi import files
+from service.api.declarations import files
 from service.api.state import StateDep
 
 router = APIRouter(tags=["Operations"])

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from service.api.bodies import PayloadDep
-from service.api.openapi import files
+from service.api.declarations import LABELLED, files, takes_table
 from service.api.parameters import Before, Limit, Ref, only
 from service.api.state import StateDep
 from service.report import tasks
 from service.report.call import Caller
-from service.report.options import Format, Kind, NoOptions, PlotOptions
+from service.report.options import Format, Kind, NoOptions, PlotOptions, PointsOptions
 
 router = APIRouter(tags=["Explain and export"])
 
@@ -46,7 +46,12 @@ async def plot(
     return _picture(await state.helpers.run(tasks.plot, ref, kind, options, _accepted(request)))
 
 
-@router.post("/models/{ref}/plots/{kind}", response_class=Response, responses=_PICTURES)
+@router.post(
+    "/models/{ref}/plots/{kind}",
+    response_class=Response,
+    responses=_PICTURES,
+    openapi_extra=takes_table(PointsOptions, LABELLED),
+)
 async def plot_with_points(
     request: Request, state: StateDep, ref: Ref, kind: Literal["boundary"], payload: PayloadDep
 ) -> Response:

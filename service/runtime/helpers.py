@@ -1,96 +1,127 @@
 """Runs heavy work in helper processes, so that it can neither stall nor kill the API.
 
-They also keep the API small: plotting, ONNX and the readers of large files load only there.
+They also keep the API small: Arrow, plotting and ONNX load only there.
 """
 
 import asyncio
 import os
+import socket
+import subprocess
+import sys
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from core.errors import UnavailableError
+from core.errors import StumpboostError, UnavailableError
 from service.actions.context import Context
-from service.runtime.logs import frames
-from service.runtime.processes import become_child, release_memory, spawn
-from service.settings import Settings
+from service.runtime.channel import Channel
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# The context of this process, if it is a helper.
-_context: list[Context] = []
+_AT_ONCE = min(4, max(2, os.cpu_count() or 1))
+_IDLE_SECONDS = 5
+_TEMPLATE = "from service.runtime.helper import run_template; run_template()"
 
 
-class _Helper:
-    """One process, started on first use. An executor of several would fail all if one died."""
+class Pool:
+    """The helpers that are idle, and the template from which more are forked."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._executor: ProcessPoolExecutor | None = None
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._idle: dict[Channel, asyncio.TimerHandle] = {}
+        self._start_template()
 
-    def submit(self, *call: Any) -> Future[Any]:
-        if self._executor:
-            with suppress(BrokenProcessPool):
-                return self._executor.submit(_call, *call)
-        self._executor = ProcessPoolExecutor(1, spawn, _start, (self._settings,))
-        return self._executor.submit(_call, *call)
+    def take(self) -> Channel:
+        """The helper used last goes first, so that the others can retire."""
+        while self._idle:
+            helper, retirement = self._idle.popitem()
+            retirement.cancel()
+            if not helper.has_hung_up():
+                return helper
+        if self._template.poll() is not None:
+            self._orders.close()
+            self._start_template()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            helper = Channel(ours)
+            socket.send_fds(self._orders, [b"+"], [theirs.fileno()])
+        return helper
+
+    def give_back(self, helper: Channel) -> None:
+        self._idle[helper] = asyncio.get_running_loop().call_later(
+            _IDLE_SECONDS, self._retire, helper
+        )
 
     def close(self) -> None:
-        if self._executor:
-            self._executor.shutdown(cancel_futures=True)
+        for helper in list(self._idle):
+            helper.hang_up()
+        self._orders.close()
+        self._template.kill()
+        self._template.wait()
+
+    def _retire(self, helper: Channel) -> None:
+        del self._idle[helper]
+        helper.hang_up()
+
+    def _start_template(self) -> None:
+        self._orders, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", "-c", _TEMPLATE]
+            self._template = subprocess.Popen(command, stdin=theirs.fileno())
+            Channel(self._orders.dup()).send(self.context.settings)
+        # A template that has stopped reading must not stop the event loop too.
+        self._orders.setblocking(False)
 
 
 class Helpers:
-    """A few processes that each run one task at a time. `load` is the tasks running or waiting."""
+    """A queue for a few of the pool's helpers. `load` is the tasks running or waiting."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._all = [_Helper(settings) for _ in range(min(4, max(2, os.cpu_count() or 1)))]
-        # The one used last goes first, so that the others need not start.
-        self._idle: asyncio.LifoQueue[_Helper] = asyncio.LifoQueue()
-        for helper in self._all:
-            self._idle.put_nowait(helper)
-        self.load = 0
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self.load = pool, 0
+        self._turns, self._threads = asyncio.Semaphore(_AT_ONCE), ThreadPoolExecutor(_AT_ONCE)
 
     async def run(
         self, task: Callable[Concatenate[Context, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        """Call `task`, which must be importable, with the helper's own context."""
+        """Call `task`, which must be importable, with the helper's own context.
+
+        If this is cancelled, the helper ends at once.
+        """
         self.load += 1
-        helper = None
         try:
-            helper = await self._idle.get()
-            result: R = await asyncio.wrap_future(helper.submit(task, args, kwargs))
-        except (BrokenProcessPool, MemoryError):
+            async with self._turns:
+                kind, outcome = await self._run((task, args, kwargs))
+        except (ConnectionError, BlockingIOError):
+            kind, outcome = "error", MemoryError()
+        finally:
+            self.load -= 1
+        if isinstance(outcome, MemoryError):
             raise UnavailableError(
                 "The process doing this work stopped, most likely for lack of memory; "
                 "try again, with a smaller table if need be."
-            ) from None
-        finally:
-            self.load -= 1
-            if helper:
-                self._idle.put_nowait(helper)
+            )
+        if kind == "error":
+            raise outcome
+        result: R = outcome
         return result
 
-    def close(self) -> None:
-        for helper in self._all:
-            helper.close()
+    async def _run(self, call: object) -> tuple[str, Any]:
+        helper = self._pool.take()
+        try:
+            outcome = await asyncio.wrap_future(self._threads.submit(self._converse, helper, call))
+        except BaseException:
+            helper.hang_up()
+            raise
+        self._pool.give_back(helper)
+        return outcome
 
-
-def _start(settings: Settings) -> None:
-    become_child(settings)
-    _context.append(Context(settings))
-
-
-def _call(task: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    _context[0].registry.refresh()
-    try:
-        return task(_context[0], *args, **kwargs)
-    except Exception as error:
-        # Tracebacks do not survive pickling.
-        error.__dict__["frames"] = frames(error)
-        raise
-    finally:
-        release_memory()
+    def _converse(self, helper: Channel, call: object) -> tuple[str, Any]:
+        """Send the call, and lend the helper the models it asks for until it has an outcome."""
+        helper.send(call)
+        while (message := helper.receive())[0] == "model":
+            try:
+                helper.send(self._pool.context.registry.document(message[1]))
+            except StumpboostError as error:
+                helper.send(error)
+        return message[0], message[1]

@@ -2,11 +2,13 @@
 
 import io
 import os
+import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from multiprocessing.reduction import DupFd
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
 
 from core.errors import UnavailableError
 
@@ -16,72 +18,91 @@ _LONGEST_READ = 1 << 30
 
 
 class Spool:
-    """Bytes in a file with no name, so that a crash leaves nothing behind. It slices as bytes do.
+    """Bytes in a file with no name, so a crash leaves nothing behind. It slices as bytes do."""
 
-    It is pickled as its descriptor: copying a large body would hold up the event loop.
-    """
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
 
-    _descriptor: int = -1
+    @classmethod
+    def create(cls, folder: Path | None = None) -> Self:
+        # TemporaryFile makes its files so that they can never be given a name.
+        with suppress(AttributeError, OSError):
+            return cls(os.open(folder or tempfile.gettempdir(), os.O_TMPFILE | os.O_RDWR, 0o600))
+        with tempfile.TemporaryFile(dir=folder) as file:
+            return cls(os.dup(file.fileno()))
 
-    def __init__(self, lent: Any = None) -> None:
-        if lent:
-            self._descriptor = lent.detach()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Spool, (DupFd(self._descriptor),)
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        return cls(os.open(path, os.O_RDONLY))
 
     def __len__(self) -> int:
-        return os.fstat(self._descriptor).st_size
+        return os.fstat(self.descriptor).st_size
 
     def __getitem__(self, part: slice) -> bytes:
         start, stop, _ = part.indices(len(self))
         reads = range(start, stop, _LONGEST_READ)
         return b"".join(
-            os.pread(self._descriptor, min(_LONGEST_READ, stop - at), at) for at in reads
+            os.pread(self.descriptor, min(_LONGEST_READ, stop - at), at) for at in reads
         )
 
     def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(self.descriptor, rest) :]
+
+    def save(self, path: Path) -> None:
+        """Give the file a name. Its bytes are copied only if they are on another disk."""
         try:
-            if self._descriptor < 0:
-                with tempfile.TemporaryFile() as file:
-                    self._descriptor = os.dup(file.fileno())
-            rest = memoryview(data)
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
-        except OSError as error:
-            raise UnavailableError("There is no disk space for a body this large.") from error
+            # Only with a directory's descriptor does Python follow the link in /proc.
+            os.link(f"/proc/self/fd/{self.descriptor}", path, src_dir_fd=self.descriptor)
+        except OSError:
+            path.touch(0o600)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(Stream(self), copy)
 
     def close(self) -> None:
         """In a thread, since freeing a large file takes tens of milliseconds."""
-        descriptor, self._descriptor = self._descriptor, -1
+        descriptor, self.descriptor = self.descriptor, -1
         if descriptor >= 0:
             threading.Thread(target=os.close, args=(descriptor,)).start()
 
     def __del__(self) -> None:
-        if self._descriptor >= 0:
-            os.close(self._descriptor)
+        if self.descriptor >= 0:
+            os.close(self.descriptor)
 
 
 Body = bytes | Spool
 
 
+def close(body: Body) -> None:
+    if isinstance(body, Spool):
+        body.close()
+
+
 class Collector:
-    """Gathers pieces into a body, which moves to a spool once it is large."""
+    """Gathers pieces into a body, which moves to a spool in `folder` once it is past `small`."""
 
-    __slots__ = ("_pieces", "_spool", "size")
-
-    def __init__(self) -> None:
-        self.size = 0
+    def __init__(self, folder: Path | None = None, small: int = SMALL_BYTES) -> None:
+        self.size, self._folder, self._small = 0, folder, small
         self._pieces: list[bytes] = []
         self._spool: Spool | None = None
 
     def add(self, piece: bytes) -> None:
         self.size += len(piece)
         self._pieces.append(piece)
-        if self.size > SMALL_BYTES:
-            self._spool = Spool() if self._spool is None else self._spool
+        if self.size <= self._small:
+            return
+        try:
+            self._spool = Spool.create(self._folder) if self._spool is None else self._spool
             self._spool.write(b"".join(self._pieces))
-            self._pieces.clear()
+        except OSError as error:
+            self.discard()
+            raise UnavailableError("There is no disk space for a body this large.") from error
+        self._pieces.clear()
+
+    def discard(self) -> None:
+        if self._spool is not None:
+            self._spool.close()
 
     def body(self) -> Body:
         return b"".join(self._pieces) if self._spool is None else self._spool
@@ -92,14 +113,6 @@ def collect(pieces: Iterable[bytes]) -> Body:
     for piece in pieces:
         collector.add(piece)
     return collector.body()
-
-
-def spooled(pieces: Callable[[], Iterable[bytes]]) -> Body:
-    """An answer from its `pieces`, which are made again, in memory, if the disk is full."""
-    try:
-        return collect(pieces())
-    except UnavailableError:
-        return b"".join(pieces())
 
 
 def blocks(body: Body, start: int = 0, overlap: int = 0) -> Iterator[bytes]:
@@ -113,11 +126,19 @@ class Stream(io.BufferedIOBase):
     name = "body"
 
     def __init__(self, body: Body, start: int = 0, stop: int | None = None) -> None:
-        self._body, self._position = body, start
+        self._body, self._start, self._position = body, start, start
         self._stop = len(body) if stop is None else stop
 
     def readable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        origin = (self._start, self._position, self._stop)[whence]
+        self._position = max(self._start, origin + offset)
+        return self._position - self._start
 
     def read(self, size: int | None = -1, /) -> bytes:
         stop = self._stop if size is None or size < 0 else min(self._stop, self._position + size)

@@ -22,7 +22,7 @@ LIMITS = {
     "max_categories": 20,
     "max_rounds": 200,
     "max_trace_cells": 100,
-    "max_answer_cells": 1_000,
+    "max_answer_bytes": 40_000,
 }
 
 
@@ -101,6 +101,6 @@ def test_a_chunked_body_is_counted_as_it_comes(limited):
 
 def test_large_answers_and_documents(limited):
     model = limited.train(TEXTBOOK, n_estimators=150)
-    assert "ANSWER_CELLS" in limited.refused("/predict", {"x": range(600)}, model=model["id"])
+    assert "ANSWER_BYTES" in limited.refused("/predict", {"x": range(600)}, 413, model=model["id"])
     response = limited.http.post("/models", json=limited.document(model))
     assert response.status_code == 413 and "MODEL_BYTES" in response.text

@@ -1,0 +1,131 @@
+"""Where work runs, decided from an estimate of its seconds on one core.
+
+Estimates are made before the work and err on the high side. They need only be right to within a
+few times: they never change an answer, only who waits for it.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from core.fit.dataset import Dataset
+from core.model.recipe import Recipe
+from service.actions.registry import Compiled
+from service.formats.reader import Upload, is_packed
+from service.formats.request import Payload
+from service.options.scoring import PredictOptions
+from service.runtime.spool import Body
+
+# "here" is the API process. Quick work has helpers of its own, and so never waits behind long.
+Place = Literal["here", "quick helper", "helper"]
+
+_HERE_SECONDS = 0.03
+_QUICK_SECONDS = 0.3
+_JOB_SECONDS = 1.5
+
+# Seconds for each:
+_BYTE_READ = 40e-9
+_FIELD = 2e-6
+_TEXT_CELL = 3e-6
+_TEXT_COLUMN = 15e-6
+_LOOKUP = 5e-9
+_BYTE_WRITTEN = 4e-9
+_SLOT_EXPLAINED = 1e-6
+_STUMP_COMPILED = 10e-6
+_ROUND = 150e-6
+_CELL_BOOSTED = 2e-9
+
+_PACKING = 10
+_DEFAULT_ROUNDS = 4_000
+_FEW_BYTES = 2_048
+_BYTES_PER_TEXT = 16
+
+
+def place(seconds: float, needs_arrow: bool = False) -> Place:
+    """Arrow stays out of the API process, whose memory it would double."""
+    if seconds <= _HERE_SECONDS and not needs_arrow:
+        return "here"
+    return "quick helper" if seconds <= _QUICK_SECONDS else "helper"
+
+
+def is_job(seconds: float) -> bool:
+    """Training that may take so long must survive a restart, and be open to cancelling."""
+    return seconds > _JOB_SECONDS
+
+
+@dataclass(slots=True)
+class Size:
+    """What is known of a table before it is read: at most so many rows and cells of text."""
+
+    rows: float
+    texts: float
+    n_bytes: int
+
+
+def size_of(upload: Upload) -> Size:
+    file = upload.file
+    if not isinstance(file, bytes) or (not upload.json and is_packed(file)):
+        return Size(math.inf, math.inf, len(file))
+    if not upload.json:
+        lines = max(file.count(b"\n"), file.count(b"\r")) + 1
+        return Size(lines, len(file) / _BYTES_PER_TEXT, len(file))
+    rows = upload.json.rows if isinstance(upload.json.rows, list) else []
+    keys = len(rows) * len(rows[0]) if rows and isinstance(rows[0], dict) else 0
+    return Size(len(rows), max(0, strings_in(file) - keys), len(file))
+
+
+def strings_in(json: bytes) -> int:
+    if len(json) < _FEW_BYTES:
+        return json.count(b'"') // 2
+    return int(np.count_nonzero(np.frombuffer(json, np.uint8) == ord('"'))) // 2
+
+
+def opening(payload: Payload) -> float:
+    """To find a request's options, which may be anywhere in a body of JSON."""
+    if not isinstance(payload.body, bytes) or payload.body.startswith(b"\x1f\x8b"):
+        return math.inf
+    return len(payload.body) * _BYTE_READ + len(payload.fields) * _FIELD
+
+
+def scoring(compiled: Compiled, options: PredictOptions, size: Size) -> float:
+    """To read a table by a model's types, score it and write the answer."""
+    seconds = size.texts * _TEXT_CELL + compiled.text_columns * _TEXT_COLUMN
+    seconds += size.rows * (
+        compiled.lookups * _LOOKUP + row_bytes(compiled, options) * _BYTE_WRITTEN
+    )
+    if options.keep:
+        seconds += len(options.keep) * (size.rows * _FIELD + size.n_bytes * _BYTE_WRITTEN)
+    if options.explain:
+        seconds += compiled.scorer.table.size * _SLOT_EXPLAINED
+    if options.n_estimators:
+        seconds += compiled.scorer.n_stumps * _STUMP_COMPILED
+    return seconds
+
+
+def row_bytes(compiled: Compiled, options: PredictOptions) -> int:
+    """About what a row adds to an answer in JSON, apart from its own cells."""
+    names = sum(map(len, options.keep)) if options.keep else 0
+    return compiled.prediction_bytes + compiled.explanation_bytes * options.explain + names
+
+
+def reading(file: Body) -> float:
+    """To read a table to train on."""
+    return len(file) * _BYTE_READ * (_PACKING if is_packed(file) else 1)
+
+
+def training(dataset: Dataset, recipe: Recipe) -> float:
+    """To learn from a table that has been read."""
+    outputs = len(dataset.classes) if dataset.classes and len(dataset.classes) > 2 else 1
+    return _boosting(len(dataset.target) * len(dataset.columns) * outputs, recipe)
+
+
+def training_unread(upload: Upload, recipe: Recipe) -> float:
+    """To read and learn, at worst: a cell for every two bytes, and a class for every row."""
+    size = size_of(upload)
+    return size.texts * _TEXT_CELL + _boosting(size.n_bytes / 2 * size.rows, recipe)
+
+
+def _boosting(cells: float, recipe: Recipe) -> float:
+    return (recipe.n_estimators or _DEFAULT_ROUNDS) * (_ROUND + cells * _CELL_BOOSTED)

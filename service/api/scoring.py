@@ -1,0 +1,35 @@
+"""What /predict and /v2 share: an order is filled here or in a helper, by what it will cost."""
+
+from fastapi import Request
+
+from service.actions import cost
+from service.actions import predict as action
+from service.actions.predict import Answer, Opener
+from service.api.bodies import Reception, unless_abandoned
+from service.api.state import State
+from service.formats.request import Payload
+
+
+async def score(request: Request, opener: Opener) -> Answer:
+    state: State = request.scope["stumpboost"]
+    with Reception(request, state.settings.limits.body_bytes) as reception:
+        answer = await _answer(request, state, opener, await reception.payload())
+    request.scope["model_id"] = answer.model_id
+    state.telemetry.scored(answer.model_id, answer.rows)
+    return answer
+
+
+async def _answer(request: Request, state: State, opener: Opener, payload: Payload) -> Answer:
+    limits = state.settings.limits
+    if (place := cost.place(cost.opening(payload))) != "here":
+        work = state.lanes[place].run(action.open_and_fill, opener, payload)
+        return await unless_abandoned(request, work)
+    order = opener(payload, limits)
+    compiled = await state.model(order.options.model)
+    size = order.size()
+    place = cost.place(cost.scoring(compiled, order.options, size), order.needs_arrow())
+    if place != "here":
+        return await unless_abandoned(request, state.lanes[place].run(action.fill, order))
+    if state.batcher.takes(order, size):
+        return await state.batcher.answer(compiled, action.read(compiled, order, limits))
+    return action.answer(compiled, order, limits)

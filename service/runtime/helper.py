@@ -1,0 +1,92 @@
+"""A helper process, and the template that helpers are forked from.
+
+The template has loaded the libraries and does nothing else, so a helper starts in milliseconds.
+A helper lives until the API hangs up on it, and so takes with it all the memory that it used.
+"""
+
+import gc
+import importlib
+import os
+import signal
+import socket
+import threading
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from service.actions.context import Context
+from service.actions.registry import Compiled, Registry
+from service.runtime.channel import Channel
+from service.runtime.logs import frames
+from service.runtime.processes import become_child
+from service.settings import Settings
+from service.store.documents import read_document
+
+# What reading, scoring or training on a large file would otherwise stop to load.
+_PRELOADED = (
+    "service.actions.inspect",
+    "service.actions.predict",
+    "service.actions.train",
+    "service.answers.flat_answer",
+    "service.formats.from_csv",
+)
+
+
+def run_template() -> None:
+    """Fork a helper for each socket that the API sends over standard input."""
+    orders = socket.socket(fileno=0)
+    settings: Settings = Channel(orders.dup()).receive()
+    become_child(settings)
+    for module in _PRELOADED:
+        importlib.import_module(module)
+    # A collection in a helper would write to, and so copy, every page that it shares.
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(orders, 1, 1)[1]:
+        with socket.socket(fileno=descriptors[0]) as end:
+            if not os.fork():
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+                _help(Channel(end), settings)
+
+
+def _help(channel: Channel, settings: Settings) -> NoReturn:
+    def follow() -> None:
+        channel.has_hung_up(wait=True)
+        os._exit(0)
+
+    try:
+        threading.Thread(target=follow, daemon=True).start()
+        context = Context(settings)
+        context.registry = _Borrowed(channel)
+        while True:
+            channel.send(_outcome(context, *channel.receive()))
+    finally:
+        os._exit(0)
+
+
+def _outcome(context: Context, task: Any, args: Any, kwargs: Any) -> tuple[str, Any]:
+    try:
+        return "result", task(context, *args, **kwargs)
+    except Exception as error:
+        # Tracebacks do not survive pickling.
+        error.__dict__["frames"] = frames(error)
+        return "error", error
+
+
+class _Borrowed(Registry):
+    """Gets models from the API process, which still has those in use when the store is down."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def get(self, ref: str) -> Compiled:
+        self._channel.send(("model", ref))
+        document = self._channel.receive()
+        if isinstance(document, Exception):
+            raise document
+        return _compiled(document)
+
+
+@lru_cache(4)
+def _compiled(document: str) -> Compiled:
+    return Compiled(read_document(document))
