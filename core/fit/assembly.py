@@ -1,18 +1,13 @@
 """Turns what boosting found, over bins, into the stumps and features of a model document."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from core.arrays import Bools, Floats, sum_by
+from core.arrays import Bools, Floats
 from core.fit.adaboost.booster import Round
 from core.fit.binning import BinnedColumn, BinnedTable
-from core.model.document import Feature, Split, StepStump, VoteStump
-
-# Besides its thresholds, a feature keeps this many quantiles, for drift and for plots.
-_QUANTILES = 20
+from core.model.stumps import StepStump, VoteStump
 
 
 def vote_stump(table: BinnedTable, round_: Round, scale: float = 1.0) -> VoteStump:
@@ -79,50 +74,6 @@ def step_stumps(
             step = (missing - levels[0]).tolist()
             stumps.append(StepStump(feature=name, missing="above", step=step))
     return stumps, intercept
-
-
-def features(table: BinnedTable, stumps: Sequence[Split], weights: Floats | None) -> list[Feature]:
-    """Each feature's distribution under `weights`, at least as fine as its stumps need."""
-    thresholds = defaultdict(list)
-    for stump in stumps:
-        if stump.threshold is not None:
-            thresholds[stump.feature].append(stump.threshold)
-    return [_feature(b, thresholds[b.column.name], weights) for b in table.columns]
-
-
-def _feature(binned: BinnedColumn, thresholds: list[float], weights: Floats | None) -> Feature:
-    column = binned.column
-    described: dict[str, Any]
-    if binned.ordered:
-        mass = binned.mass[:-1]
-        band = np.floor(np.cumsum(mass) / mass.sum() * _QUANTILES)
-        jumps = np.diff(band, prepend=0) > 0
-        # A value that is a band by itself, such as the zeros of a sparse column, is kept apart.
-        keep = jumps[:-1] | (mass[1:] * _QUANTILES > mass.sum()) | (len(mass) <= _QUANTILES)
-        keep[binned.edges.searchsorted(thresholds)] = True
-        described = {"edges": binned.edges[keep].tolist(), "range": binned.range}
-        keys, mass = binned.codes, binned.mass
-        starts = np.concatenate([[0], np.flatnonzero(keep) + 1, [len(mass) - 1]])
-    else:
-        count = len(column.categories)
-        described = {"categories": column.categories}
-        keys = column.positions()
-        mass, starts = sum_by(keys, weights, count + 1), np.arange(count + 1)
-
-    def shares(amounts: Floats) -> list[float]:
-        return list(np.minimum(np.add.reduceat(amounts, starts) / amounts.sum(), 1).tolist())
-
-    *present, missing = shares(mass)
-    return Feature(
-        name=column.name,
-        type=column.type,
-        notation=column.notation,
-        unit=column.unit,
-        shares=present,
-        missing_share=missing,
-        row_shares=None if weights is None else shares(sum_by(keys, None, len(mass))),
-        **described,
-    )
 
 
 def _categories(binned: BinnedColumn, above: Bools) -> list[str]:

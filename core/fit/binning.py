@@ -9,7 +9,9 @@ import numpy as np
 from core import parallel
 from core.arrays import Floats, Ints, sum_by
 from core.fit.dataset import Column, Dataset
+from core.model.calendar import CalendarPart
 from core.model.locator import Locator
+from core.model.predictor import AxisKey
 
 _BLOCK_ROWS = 32_768
 _SAMPLE_ROWS_PER_BIN = 64
@@ -29,6 +31,16 @@ class BinnedColumn:
     edges: Floats
     bin_of_category: Ints
     range: tuple[float, float] | None = None
+    part: CalendarPart | None = None
+    special: tuple[float, ...] = ()
+
+    @property
+    def key(self) -> AxisKey:
+        return self.column.name, self.part
+
+    @property
+    def n_ordinary(self) -> int:
+        return len(self.mass) - 1 - len(self.special)
 
     @property
     def ordered(self) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.fit.binning import BinnedTable
-from core.model.document import CurvePoint
 from core.model.losses import Target
+from core.model.record import CurvePoint
 
 FOLDS = 5
 _MIN_ROWS = 20
@@ -81,8 +81,8 @@ def assign_folds(target: Target, groups: Ints | None, seed: int) -> Ints:
     fold_of_unit = np.empty(count, np.intp)
     fold_of_unit[shuffled[np.argsort(typical[shuffled], kind="stable")]] = np.arange(count) % FOLDS
     folds = fold_of_unit[units]
-    if target.n_classes:
-        cells = np.bincount(target.values * FOLDS + folds, minlength=target.n_classes * FOLDS)
+    if target.loss.n_classes:
+        cells = np.bincount(target.values * FOLDS + folds, minlength=target.loss.n_classes * FOLDS)
         lonely = np.count_nonzero(cells.reshape(-1, FOLDS), axis=1) < 2
         fold_of_unit[units[lonely[target.values]]] = -1
     return fold_of_unit[units]
@@ -144,10 +144,10 @@ def search(
         tables = fits.tables
         scores = np.concatenate([s.scores(t) for s, t in zip(samples, tables, strict=True)])
         if schedule.calibrate:
-            temperature = pooled.temperature(priors, scores, temperature)
+            temperature = fit_temperature(pooled, priors, scores, temperature)
         logits = priors + temperature * scores
-        loss = pooled.loss(logits)
-        training = seen.target.loss(fits.priors[0] + temperature * seen.scores(tables[0]))
+        loss = pooled.mean_loss(logits)
+        training = seen.target.mean_loss(fits.priors[0] + temperature * seen.scores(tables[0]))
         curve.append(CurvePoint(rounds=rounds, training=training, held_out=loss))
         if not found or loss < found[0].loss * (1 - _WORTHWHILE):
             prior, mean = fits.priors.mean(axis=0), tables.mean(axis=0)
@@ -157,3 +157,19 @@ def search(
         if rounds >= found[0].rounds * schedule.reach + schedule.patience:
             break
     return found[0], curve
+
+
+def fit_temperature(target: Target, priors: Floats, scores: Floats, start: float = 1.0) -> float:
+    """The t for which `priors + t * scores` has the least log loss, held near 1 on few rows."""
+    by_class = scores if target.loss.n_classes > 2 else scores * (0.0, 1.0)
+    own = by_class[np.arange(len(scores)), target.values]
+    t, pull = start, 2 / len(scores)
+    for _ in range(12):
+        weighted = target.predictions(priors + t * scores) * by_class
+        expected = weighted.sum(axis=1)
+        slope = target.mean(expected - own) + pull * (t - 1)
+        bend = target.mean((weighted * by_class).sum(axis=1) - expected**2) + pull
+        t, before = float(np.clip(t - slope / bend, max(t / 1.5, 0.1), t * 1.5)), t
+        if abs(t - before) < 0.01:
+            break
+    return t

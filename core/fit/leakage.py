@@ -26,12 +26,12 @@ def giveaways(table: BinnedTable, target: Target) -> list[str]:
 
     def changes(ordered: np.ndarray) -> float:
         steps = np.diff(ordered)
-        if target.n_classes:
-            return float(np.count_nonzero(steps) - target.n_classes + 1)
+        if target.loss.n_classes:
+            return float(np.count_nonzero(steps) - target.loss.n_classes + 1)
         return float(np.square(steps).sum())
 
     by_chance = changes(truth)
-    if count < _MIN_ROWS or by_chance <= (10 if target.n_classes else 0):
+    if count < _MIN_ROWS or by_chance <= (10 if target.loss.n_classes else 0):
         return []
     common = truth == (truth.mean() > 0.5)
 
@@ -39,7 +39,7 @@ def giveaways(table: BinnedTable, target: Target) -> list[str]:
         if changes(truth[np.argsort(codes, kind="stable")]) < by_chance * _UNEXPLAINED:
             return True
         frequent = np.bincount(codes) >= _PURE_ROWS
-        return target.n_classes == 2 and not np.bincount(codes, common)[frequent].all()
+        return target.loss.n_classes == 2 and not np.bincount(codes, common)[frequent].all()
 
     return [binned.column.name for binned in table.columns if gives_away(binned.codes[rows])]
 

@@ -13,13 +13,14 @@ from core.fit import assembly
 from core.fit.adaboost.booster import AdaBoost, Round
 from core.fit.adaboost.search import Choice
 from core.fit.binning import BinnedTable
-from core.fit.holdout import Fits, Sample, Schedule, Search, looks
+from core.fit.holdout import Fits, Sample, Schedule, Search, fit_temperature, looks
 from core.fit.newton.booster import LogitBoost
-from core.model.document import CurvePoint, StepStump, VoteStump
 from core.model.fields import Frozen
 from core.model.losses import Target
 from core.model.recipe import Recipe
+from core.model.record import CurvePoint
 from core.model.scorer import labels
+from core.model.stumps import StepStump, VoteStump
 
 Progress = Callable[[float], None]
 
@@ -61,7 +62,7 @@ class Learner(ABC):
 
     @property
     def cells(self) -> int:
-        return len(self.target.values) * len(self.table.columns) * self.target.n_outputs
+        return len(self.target.values) * len(self.table.columns) * self.target.loss.n_outputs
 
     @staticmethod
     @abstractmethod
@@ -89,7 +90,7 @@ class Learner(ABC):
         return [
             CurvePoint(
                 rounds=done,
-                training=sample.target.loss(fits.priors[0] + sample.scores(fits.tables[0])),
+                training=sample.target.mean_loss(fits.priors[0] + sample.scores(fits.tables[0])),
             )
             for done in looks(fits, rounds, _CURVE_GROWTH, lambda done: progress(done / rounds))
         ]
@@ -154,20 +155,22 @@ class AdaBoostLearner(Learner):
     def fixed(self, rounds: int, progress: Progress) -> tuple[Ensemble, list[CurvePoint]]:
         rows, rate = np.arange(len(self.target.values)), self.recipe.learning_rate or 1.0
         booster = AdaBoost(self.table, self.target, rows, self.directions, rate, False)
-        fits = _AdaBoostFits([booster], np.zeros((1, self.target.n_outputs)), self.recipe.trace)
+        fits = _AdaBoostFits(
+            [booster], np.zeros((1, self.target.loss.n_outputs)), self.recipe.trace
+        )
         curve = self._run(fits, rounds, progress)
         scale = 2.0
-        if self.target.n_classes > 2:
+        if self.target.loss.n_classes > 2:
             # The textbook has no probabilities for many classes, so their one scale is fitted.
             sample = Sample.for_curve(self.table, self.target, rows)
-            scale *= sample.target.temperature(fits.priors, sample.scores(fits.tables[0]))
+            scale *= fit_temperature(sample.target, fits.priors, sample.scores(fits.tables[0]))
         return self._ensemble(fits, 1.0, scale, f"Ran all {rounds:,} rounds."), curve
 
     def _ensemble(self, fits: _AdaBoostFits, factor: float, scale: float, ending: str) -> Ensemble:
         booster, prior = fits.boosters[0], fits.priors[0]
         stumps = [assembly.vote_stump(self.table, round_, factor) for round_ in booster.rounds]
         history, intercept = fits.history, prior / scale
-        if self.target.n_classes == 2 and prior[0]:
+        if self.target.loss.n_classes == 2 and prior[0]:
             # A two-class score is nothing but votes, so the base rate is the first of them.
             mass = self.target.class_mass()
             vote = Choice(None, np.ones(1, bool), np.sign(prior), 0.0)
@@ -192,7 +195,7 @@ class AdaBoostLearner(Learner):
         everyone = Sample(self.table, self.target, np.arange(len(self.target.values)))
         trace: list[TraceRound] = []
         for stump, (weights, sums) in zip(stumps, history, strict=True):
-            guesses = labels(prior + everyone.scores(sums) * scale)
+            guesses = labels(logits := prior + everyone.scores(sums) * scale, logits, 0.5)
             trace.append(
                 TraceRound(
                     round=len(trace) + 1,
@@ -241,8 +244,8 @@ class LogitBoostLearner(Learner):
 
     def _ensemble(self, prior: Floats, table: Floats, ending: str) -> Ensemble:
         # As in AdaBoost, a two-class score is half the log-odds.
-        scale = 2.0 if self.target.n_classes == 2 else 1.0
-        unit = 1.0 if self.target.n_classes else self.target.loss(prior[None]) / 4
+        scale = 2.0 if self.target.loss.n_classes == 2 else 1.0
+        unit = 1.0 if self.target.loss.n_classes else self.target.mean_loss(prior[None]) / 4
         tolerance = max(0.004 * unit / scale, 1e-300)
         sums = table / scale
         stumps, intercept = assembly.step_stumps(self.table, sums, self.directions, tolerance)

@@ -9,7 +9,7 @@ import numpy as np
 from core import parallel
 from core.arrays import Floats, Ints
 from core.errors import quoted
-from core.fit import assembly, checks, holdout
+from core.fit import checks, describe, holdout
 from core.fit.binning import BinnedTable, bin_table
 from core.fit.dataset import Dataset
 from core.fit.leakage import copies, giveaways
@@ -21,11 +21,12 @@ from core.fit.learners import (
     Progress,
     TraceRound,
 )
-from core.inspect import evaluation
-from core.model.document import FORMAT_VERSION, CurvePoint, Diagnostics, Metrics, Model, Quality
-from core.model.losses import Target, probabilities
+from core.inspect.quality import Judged, baseline
+from core.model.compile import Compiler
+from core.model.document import FORMAT_VERSION, Model
+from core.model.losses import Target, loss_named
 from core.model.recipe import Recipe
-from core.model.scorer import labels
+from core.model.record import CurvePoint, Diagnostics, Metrics, Quality
 
 # Up to this many rows, all five folds are needed for a steady estimate.
 _CROSS_VALIDATION_ROWS = 5_000
@@ -53,7 +54,8 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
         for name in giveaways(table, target)
     ]
 
-    groups = data.groups
+    groups, residuals = data.groups, None
+    threshold = 0.5 if target.loss.n_classes == 2 else None
     if not recipe.n_estimators and groups is None and (groups := copies(table, target)) is not None:
         warnings.append(
             f"{len(groups) - groups.max() - 1:,} rows repeat another row in the columns used. All "
@@ -64,6 +66,8 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
         found, curve, basis = _search(learner, folds, progress)
         ensemble = learner.final(found, lambda share: progress(0.6 + 0.4 * share))
         held_out = _judge(basis, target.take(found.rows), found.logits, "held_out")
+        if not data.classes:
+            residuals = describe.residuals(target.take(found.rows), found.logits)
     else:
         if folds is not None:
             warnings.append(
@@ -79,7 +83,8 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
         )
 
     basis = "the rows the model learnt from, which flatter it"
-    training = _judge(basis, target, _logits(table, ensemble), "training")
+    logits = _logits(table, ensemble)
+    training = _judge(basis, target, logits, "training")
     model = Model(
         format_version=FORMAT_VERSION,
         id=uuid.uuid4().hex,
@@ -87,6 +92,14 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
         task="classification" if data.classes else "regression",
         algorithm=algorithm,
         target=data.target_name,
+        loss=target.loss.name,
+        pairs=[],
+        threshold=threshold,
+        fingerprint="",
+        score_shares=describe.score_shares(
+            logits / ensemble.scale, data.weights, threshold, ensemble.scale
+        ),
+        residuals=residuals,
         classes=data.classes,
         features=[column.name for column in data.columns],
         feature_types={column.name: column.type for column in data.columns},
@@ -95,18 +108,29 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
         metrics=Metrics(
             held_out=held_out and held_out[0],
             training=training[0],
-            baseline=evaluation.baseline(target),
+            baseline=baseline(target),
         ),
         warnings=warnings,
         recipe=Recipe(**{field: getattr(recipe, field) for field in Recipe.model_fields}),
-        columns=assembly.features(table, ensemble.stumps, data.weights),
+        columns=describe.features(
+            table.columns,
+            [
+                ((s.feature, s.part), s.threshold)
+                for s in ensemble.stumps
+                if s.threshold is not None
+            ],
+            target,
+            data.weights,
+        ),
         learning_curve=curve,
         diagnostics=(held_out or training)[1],
         intercept=ensemble.intercept.tolist(),
         scale=ensemble.scale,
         stumps=ensemble.stumps,
     )
-    return Trained(model, ensemble.trace)
+    return Trained(
+        model.model_copy(update={"fingerprint": Compiler(model).fingerprint()}), ensemble.trace
+    )
 
 
 def _target(data: Dataset, recipe: Recipe) -> Target:
@@ -122,7 +146,9 @@ def _target(data: Dataset, recipe: Recipe) -> Target:
     if recipe.class_weight:
         mass = np.bincount(data.target, weights)
         weights = weights / mass[data.target] * mass.mean()
-    return Target(data.target, weights, n_classes)
+    return Target(
+        data.target, weights, loss_named("log_loss" if n_classes else "squared", n_classes, False)
+    )
 
 
 def _search(
@@ -143,14 +169,8 @@ def _search(
 def _judge(
     basis: str, target: Target, logits: Floats, kind: str
 ) -> tuple[Quality, Diagnostics | None]:
-    quality = evaluation.quality(basis, target, logits)
-    if not target.n_classes:
-        return quality, None
-    return quality, Diagnostics(
-        basis=kind,
-        confusion_matrix=evaluation.confusion_matrix(target, labels(logits)),
-        calibration=evaluation.calibration(target, probabilities(logits)),
-    )
+    judged = Judged(target, logits, 0.5)
+    return judged.quality(basis), judged.diagnostics(kind, False)
 
 
 def _logits(table: BinnedTable, ensemble: Ensemble) -> Floats:

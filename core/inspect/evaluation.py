@@ -1,21 +1,27 @@
-"""Quality figures for scores against known targets."""
+"""A model against a labelled table: overall, by threshold, by segment, and beside another."""
+
+import math
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from core.arrays import Floats, Ints
-from core.model.document import CalibrationBin, Quality
+from core.arrays import Floats, Ints, sum_by
+from core.inspect.quality import Judged
 from core.model.fields import Frozen
 from core.model.labels import Label
-from core.model.losses import Target, probabilities
+from core.model.losses import Target
+from core.model.record import CalibrationBin, Gain, Quality, Rows
 from core.model.scorer import Scorer, labels
 
 _STAGES = 50
+_THRESHOLDS = [0.01, 0.02, *(step / 20 for step in range(1, 20))]
+_NORMAL_95 = 1.959963984540054
 
 
 class ClassQuality(Frozen):
     label: Label
-    rows: int
+    rows: Rows
     precision: float | None
     recall: float | None
     f1: float | None
@@ -27,110 +33,151 @@ class Stage(Frozen):
     log_loss: float
 
 
+class AtThreshold(Frozen):
+    threshold: float
+    precision: float | None
+    recall: float | None
+    flagged: float = Field(description="The share of rows that get the positive label.")
+
+
+class Segment(Quality):
+    """The rows with one value of the column `by`."""
+
+    value: str | None
+    share: float
+    predicted: float | None = Field(
+        description="The mean probability of being positive, or amount."
+    )
+    observed: float | None = Field(description="The share that is positive, or the mean amount.")
+    flagged: float | None = Field(description="Two classes: the share labelled positive.")
+
+
+class Comparison(Frozen):
+    """This model's loss less the other's, row by row. Below zero, this one is better."""
+
+    against: str = Field(description="The other model's id.")
+    metric: Literal["log_loss", "squared_error", "deviance"]
+    loss: float
+    other_loss: float
+    difference: float
+    interval: tuple[float, float] = Field(description="The difference's 95% interval.")
+    verdict: Literal["better", "worse", "no clear difference"]
+
+
 class Evaluation(Quality):
-    """A model against a labelled table. Regression has only `rmse`, `mae` and `r2`."""
+    """A model against a labelled table. What does not apply to its task is null or absent."""
 
     classes: list[Label] | None = None
-    confusion_matrix: list[list[int]] | None = Field(
+    confusion_matrix: list[list[Rows]] | None = Field(
         None, description="A row for each true class, a column for each predicted one."
     )
     per_class: list[ClassQuality] | None = None
     calibration: list[CalibrationBin] | None = None
+    gains: list[Gain] | None = None
+    thresholds: list[AtThreshold] | None = None
     staged: list[Stage] | None = Field(None, description="AdaBoost: quality by number of stumps.")
 
 
-def quality(basis: str, target: Target, logits: Floats, guesses: Ints | None = None) -> Quality:
-    """Weighted figures. The AUC of many classes is the mean of each class against the rest."""
-    rows, loss = len(logits), target.loss(logits)
-    if not target.n_classes:
-        spread = target.loss(target.prior()[None])
-        mae = target.mean(np.abs(logits[:, 0] - target.values))
-        r2 = 1 - min(loss / spread, 1e100) ** 2 if spread else None
-        return Quality(basis=basis, rows=rows, rmse=loss, mae=mae, r2=r2)
-    ranks = logits if target.n_classes == 2 else probabilities(logits)
-    classes = range(target.n_classes)[-target.n_outputs :]
-    areas = [
-        _auc(r, target.values == k, target.weights) for r, k in zip(ranks.T, classes, strict=True)
-    ]
-    known = [area for area in areas if area is not None]
-    return Quality(
-        basis=basis,
-        rows=rows,
-        accuracy=target.mean((labels(logits) if guesses is None else guesses) == target.values),
-        log_loss=loss,
-        auc=sum(known) / len(known) if known else None,
-    )
+def logits_of(scorer: Scorer, values: Floats) -> Floats:
+    return scorer.scores(values) * (scorer.model.scale if scorer.model.classes else 1)
 
 
-def baseline(target: Target) -> Quality:
-    """The quality of knowing no feature."""
-    if not target.n_classes:
-        logits = np.broadcast_to(target.prior(), (len(target.values), 1))
-        return quality("always guessing the mean", target, logits)
-    shares = target.class_mass() / target.weights.sum()
-    return Quality(
-        basis="always guessing the majority",
-        rows=len(target.values),
-        accuracy=shares.max(),
-        log_loss=-(shares * np.log(np.maximum(shares, 1e-300))).sum(),
-        auc=0.5,
-    )
-
-
-def confusion_matrix(target: Target, guesses: Ints) -> list[list[int]]:
-    size = target.n_classes
-    counts = np.bincount(target.values * size + guesses, minlength=size * size)
-    matrix: list[list[int]] = counts.reshape(size, size).tolist()
-    return matrix
-
-
-def calibration(target: Target, chances: Floats) -> list[CalibrationBin]:
-    """Ten equal ranges of the positive class's probability; with more classes, of the label's."""
-    if target.n_classes == 2:
-        given, came_true = chances[:, 1], target.values == 1
-    else:
-        given, came_true = chances.max(axis=1), chances.argmax(axis=1) == target.values
-    tenths = np.minimum(given * 10, 9).astype(np.intp)
-    mass, said, seen = (np.bincount(tenths, target.weights * x, 10) for x in (1, given, came_true))
-    return [
-        CalibrationBin(predicted=p / m, observed=o / m, share=m / mass.sum())
-        for m, p, o in zip(mass, said, seen, strict=True)
-        if m
-    ]
-
-
-def evaluate(scorer: Scorer, values: Floats, target: Target, threshold: float | None) -> Evaluation:
-    model, basis = scorer.model, "the table sent"
-    scores = scorer.scores(values)
+def evaluate(scorer: Scorer, values: Floats, judged: Judged, basis: str) -> Evaluation:
+    model, quality = scorer.model, dict(judged.quality(basis))
     if not model.classes:
-        return Evaluation(**dict(quality(basis, target, scores)))
-    guesses, chances = scorer.classify(scores, threshold)
-    matrix = confusion_matrix(target, guesses)
+        return Evaluation(**quality, calibration=judged.calibration())
+    matrix = judged.confusion_matrix()
     return Evaluation(
-        **dict(quality(basis, target, scores * model.scale, guesses)),
+        **quality,
         classes=model.classes,
         confusion_matrix=matrix,
         per_class=[_class_quality(k, label, matrix) for k, label in enumerate(model.classes)],
-        calibration=calibration(target, chances),
-        staged=_staged(scorer, values, target, threshold)
-        if model.algorithm == "adaboost"
-        else None,
+        calibration=judged.calibration(),
+        gains=judged.ranking.gains() if judged.ranking else None,
+        thresholds=_thresholds(judged) if len(model.classes) == 2 else None,
+        staged=_staged(scorer, values, judged) if model.algorithm == "adaboost" else None,
     )
 
 
-def _staged(scorer: Scorer, values: Floats, target: Target, threshold: float | None) -> list[Stage]:
+def segments(judged: Judged, codes: Ints, names: list[str | None], basis: str) -> list[Segment]:
+    """`codes` gives each row's position among `names`. The largest segment comes first."""
+    order, found = np.argsort(codes, kind="stable"), []
+    sizes = np.bincount(codes, minlength=len(names))
+    for name, rows in zip(names, np.split(order, np.cumsum(sizes)[:-1]), strict=True):
+        if len(rows):
+            target = judged.target.take(rows)
+            own, single = (
+                Judged(target, judged.logits[rows], judged.threshold),
+                target.loss.n_outputs == 1,
+            )
+            found.append(
+                Segment(
+                    **dict(own.quality(basis)),
+                    value=name,
+                    share=target.weights.sum() / judged.target.weights.sum(),
+                    predicted=target.mean(own.predictions[:, -1]) if single else None,
+                    observed=target.mean(target.values) if single else None,
+                    flagged=target.mean(own.labels()) if target.loss.n_classes == 2 else None,
+                )
+            )
+    return sorted(found, key=lambda segment: -segment.share)
+
+
+def compare(target: Target, ours: Floats, theirs: Floats, against: str) -> Comparison:
+    """From each row's loss under either model. For the weighted mean D of the differences d, the
+    standard error is √(n / (n - 1) × Σ w² (d - D)²) / Σ w."""
+    differences, rows = ours - theirs, len(target)
+    difference = target.mean(differences)
+    spread = float(
+        np.hypot.reduce(target.weights / target.weights.sum() * (differences - difference))
+    )
+    margin = _NORMAL_95 * spread * math.sqrt(rows / max(rows - 1, 1))
+    clear = abs(difference) > margin and rows > 1
+    return Comparison(
+        against=against,
+        metric=target.loss.metric.replace("rmse", "squared_error"),
+        loss=target.mean(ours),
+        other_loss=target.mean(theirs),
+        difference=difference,
+        interval=(difference - margin, difference + margin),
+        verdict=("better" if difference < 0 else "worse") if clear else "no clear difference",
+    )
+
+
+def _thresholds(judged: Judged) -> list[AtThreshold]:
+    target = judged.target
+    thresholds = sorted({*_THRESHOLDS, judged.threshold or 0.0})
+    passed = np.searchsorted(thresholds, judged.predictions[:, 1], "right")
+    # Summed from the top: entry k + 1 has the rows at or above threshold k.
+    flagged, found = (
+        np.cumsum(sum_by(passed, weights, len(thresholds) + 1)[::-1])[::-1]
+        for weights in (target.weights, target.weights * target.values)
+    )
+    return [
+        AtThreshold(
+            threshold=threshold,
+            precision=found[k] / flagged[k] if flagged[k] else None,
+            recall=found[k] / found[0] if found[0] else None,
+            flagged=flagged[k] / flagged[0],
+        )
+        for k, threshold in enumerate(thresholds, 1)
+    ]
+
+
+def _staged(scorer: Scorer, values: Floats, judged: Judged) -> list[Stage]:
     """Every count of stumps up to 50; for a larger model, 50 or fewer counts spread over it."""
-    total = scorer.n_stumps
+    total, target = scorer.n_stumps, judged.target
     counts = range(1, total + 1) if total <= _STAGES else np.geomspace(1, total, _STAGES).round()
     stages = []
     for count, scores in scorer.staged_scores(values, sorted(set(map(int, counts)))):
-        accuracy = target.mean(scorer.classify(scores, threshold)[0] == target.values)
-        log_loss = target.loss(scores * scorer.model.scale)
+        logits = scores * scorer.model.scale
+        guesses = labels(logits, target.predictions(logits), judged.threshold)
+        accuracy, log_loss = target.mean(guesses == target.values), target.mean_loss(logits)
         stages.append(Stage(n_estimators=count, accuracy=accuracy, log_loss=log_loss))
     return stages
 
 
-def _class_quality(k: int, label: Label, matrix: list[list[int]]) -> ClassQuality:
+def _class_quality(k: int, label: Label, matrix: list[list[int | float]]) -> ClassQuality:
     right, actual, guessed = matrix[k][k], sum(matrix[k]), sum(row[k] for row in matrix)
     return ClassQuality(
         label=label,
@@ -139,13 +186,3 @@ def _class_quality(k: int, label: Label, matrix: list[list[int]]) -> ClassQualit
         recall=right / actual if actual else None,
         f1=2 * right / (guessed + actual) if guessed + actual else None,
     )
-
-
-def _auc(ranks: Floats, positive: np.ndarray, weights: Floats) -> float | None:
-    order = np.argsort(ranks)
-    ties = np.flatnonzero(np.diff(ranks[order], prepend=-np.inf))
-    ups = np.add.reduceat((weights * positive)[order], ties)
-    downs = np.add.reduceat((weights * ~positive)[order], ties)
-    if not (ups.sum() and downs.sum()):
-        return None
-    return min(1.0, float((ups / ups.sum() * (np.cumsum(downs) - downs / 2)).sum() / downs.sum()))

@@ -21,6 +21,6 @@ def absent(default: None = None, description: str | None = None) -> Any:
     return Field(default, description=description, exclude_if=lambda value: value is None)
 
 
-def optional_list() -> Any:
-    """A list that is left out of the JSON when it is empty."""
-    return Field([], exclude_if=lambda value: not value)
+def optional(empty: object) -> Any:
+    """A field that is left out of the JSON when it is empty."""
+    return Field(empty, exclude_if=lambda value: not value)

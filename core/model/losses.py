@@ -1,83 +1,171 @@
-"""From logits to probabilities and losses. Logits have the shape (rows, outputs)."""
+"""Losses, each with its link, and the target that they judge logits against.
 
-from dataclasses import dataclass
+Logits have the shape (rows, outputs). They are a model's scores times its `scale`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints, sum_by
+from core.model.links import Identity, Link, Log, Logistic, Softmax
+from core.model.predictor import LossName
 
-# Constants are arrays, since converting a Python float takes as long as one row's arithmetic.
-_SIDES, _ONE = np.array([[1.0, -1.0]]), np.array(1.0)
-# exp() of more than this overflows.
-_MAX_LOGIT = np.array(700.0)
-
-
-def probabilities(logits: Floats) -> Floats:
-    """The shape is (rows, classes); one output stands for two classes."""
-    if logits.shape[1] == 1:
-        against: Floats = logits.dot(_SIDES)
-        np.minimum(against, _MAX_LOGIT, out=against)
-        np.exp(against, out=against)
-        against += _ONE
-        return np.reciprocal(against, out=against)
-    odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+_POWERS: dict[LossName, float] = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}
 
 
 @dataclass(frozen=True)
 class Target:
-    """What is to be predicted, with row weights. `n_classes` is 0 for regression."""
+    """What is to be predicted: positions among the classes, or amounts with any `exposure`."""
 
     values: NDArray[Any]
     weights: Floats
-    n_classes: int
+    loss: "Loss"
+    exposure: Floats | None = None
 
-    @property
-    def n_outputs(self) -> int:
-        return self.n_classes if self.n_classes > 2 else 1
+    def __len__(self) -> int:
+        return len(self.values)
 
-    def take(self, rows: Ints) -> "Target":
-        return Target(self.values[rows], self.weights[rows], self.n_classes)
+    def take(self, rows: Ints | slice) -> "Target":
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return Target(self.values[rows], self.weights[rows], self.loss, exposure)
+
+    def under(self, loss: "Loss") -> "Target":
+        return replace(self, loss=loss)
 
     def mean(self, per_row: NDArray[Any]) -> float:
         return float((per_row * self.weights).sum() / self.weights.sum())
 
     def class_mass(self) -> Floats:
-        return sum_by(self.values, self.weights, self.n_classes)
+        return sum_by(self.values, self.weights, self.loss.n_classes)
 
     def prior(self) -> Floats:
-        """The logits, or the value, that fit best when no feature is known."""
-        if not self.n_classes:
-            return np.array([self.mean(self.values)])
-        mass = self.class_mass()
+        """The logits that fit best when no feature is known."""
+        return self.loss.prior(self)
+
+    def predictions(self, logits: Floats) -> Floats:
+        """Probabilities (rows, classes), or amounts (rows, 1)."""
+        predicted = self.loss.link.inverse(logits)
+        return predicted if self.exposure is None else predicted * self.exposure[:, None]
+
+    def observed(self) -> NDArray[Any]:
+        """What each output predicts, (rows, outputs): being of its class, or the amount."""
+        if not self.loss.n_classes:
+            return self.values[:, None]
+        classes = np.arange(self.loss.n_classes)[-self.loss.n_outputs :]
+        return np.asarray(self.values[:, None] == classes)
+
+    def mean_loss(self, logits: Floats) -> float:
+        return self.loss.figure(self.mean(self.loss.by_row(self, logits)))
+
+
+class Loss(ABC):
+    name: LossName
+    link: Link
+    # What the mean loss is called among the metrics.
+    metric: str
+    n_classes = 0
+    n_outputs = 1
+
+    @abstractmethod
+    def prior(self, target: Target) -> Floats: ...
+
+    @abstractmethod
+    def by_row(self, target: Target, logits: Floats) -> Floats: ...
+
+    @abstractmethod
+    def derivatives(self, target: Target, logits: Floats) -> tuple[Floats, Floats]:
+        """The negative gradient and the expected curvature by each logit, without weights."""
+
+    def figure(self, mean: float) -> float:
+        """The mean loss as it is reported."""
+        return mean
+
+
+class LogLoss(Loss):
+    """-ln of the probability of the true class. Two classes have one logit, that of the last."""
+
+    name, metric = "log_loss", "log_loss"
+
+    def __init__(self, n_classes: int) -> None:
+        self.n_classes, self.n_outputs = n_classes, n_classes if n_classes > 2 else 1
+        self.link = Softmax() if n_classes > 2 else Logistic()
+
+    def prior(self, target: Target) -> Floats:
+        mass = target.class_mass()
         logs: Floats = np.log(np.maximum(mass / mass.sum(), 1e-12))
         return logs - float(logs.mean()) if self.n_classes > 2 else np.diff(logs)
 
-    def loss(self, logits: Floats) -> float:
-        """Log loss, or for regression the root mean squared error."""
-        if not self.n_classes:
-            return float(np.sqrt(self.mean((logits[:, 0] - self.values) ** 2)))
+    def by_row(self, target: Target, logits: Floats) -> Floats:
         if self.n_classes == 2:
-            against = logits[:, 0] * (1.0 - 2.0 * self.values)
-            return self.mean(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
+            against = logits[:, 0] * (1.0 - 2.0 * target.values)
+            return np.asarray(np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against))))
         shifted = logits - logits.max(axis=1, keepdims=True)
-        own = shifted[np.arange(len(shifted)), self.values]
-        return self.mean(np.log(np.exp(shifted).sum(axis=1)) - own)
+        own = shifted[np.arange(len(shifted)), target.values]
+        return np.asarray(np.log(np.exp(shifted).sum(axis=1)) - own)
 
-    def temperature(self, priors: Floats, scores: Floats, start: float = 1.0) -> float:
-        """The t for which `priors + t * scores` has the least log loss, held near 1 on few rows."""
-        by_class = scores if self.n_classes > 2 else scores * (0.0, 1.0)
-        own = by_class[np.arange(len(scores)), self.values]
-        t, pull = start, 2 / len(scores)
-        for _ in range(12):
-            weighted = probabilities(priors + t * scores) * by_class
-            expected = weighted.sum(axis=1)
-            slope = self.mean(expected - own) + pull * (t - 1)
-            bend = self.mean((weighted * by_class).sum(axis=1) - expected**2) + pull
-            t, before = float(np.clip(t - slope / bend, max(t / 1.5, 0.1), t * 1.5)), t
-            if abs(t - before) < 0.01:
-                break
-        return t
+    def derivatives(self, target: Target, logits: Floats) -> tuple[Floats, Floats]:
+        probabilities = target.predictions(logits)[:, -self.n_outputs :]
+        return target.observed() - probabilities, probabilities * (1 - probabilities)
+
+
+class SquaredLoss(Loss):
+    """(y - m)², for the amount y and its prediction m. It is reported as the root of its mean."""
+
+    name, metric = "squared", "rmse"
+
+    def __init__(self, non_negative: bool = False) -> None:
+        self.link = Identity(non_negative)
+
+    def prior(self, target: Target) -> Floats:
+        return np.array([target.mean(target.values)])
+
+    def by_row(self, target: Target, logits: Floats) -> Floats:
+        return np.asarray((target.predictions(logits)[:, 0] - target.values) ** 2)
+
+    def derivatives(self, target: Target, logits: Floats) -> tuple[Floats, Floats]:
+        return target.observed() - logits, np.ones_like(logits)
+
+    def figure(self, mean: float) -> float:
+        return float(np.sqrt(mean))
+
+
+class Deviance(Loss):
+    """2 ∫ (y - t) / t^p dt from m to y: the loss for amounts whose variance grows as m^p.
+
+    The power p is 1 for Poisson, 2 for Gamma, and 1.5 for Tweedie.
+    """
+
+    metric = "deviance"
+
+    def __init__(self, name: LossName) -> None:
+        self.name, self.power, self.link = name, _POWERS[name], Log()
+
+    def prior(self, target: Target) -> Floats:
+        """Solves Σ w (y - m) m^(1 - p) = 0 for m = exposure × exp(prior)."""
+        exposure = np.ones(1) if target.exposure is None else target.exposure
+        total = target.mean(target.values * exposure ** (1 - self.power))
+        return np.log([max(total / target.mean(exposure ** (2 - self.power)), 1e-100)])
+
+    def by_row(self, target: Target, logits: Floats) -> Floats:
+        y, m = target.values, target.predictions(logits)[:, 0]
+        if self.name == "tweedie":
+            halves = 2 * np.square(np.sqrt(y) - np.sqrt(m)) / np.sqrt(m)
+        else:
+            log_ratio = np.log(np.maximum(y / m, 1e-300))
+            halves = y * log_ratio - y + m if self.name == "poisson" else y / m - 1 - log_ratio
+        return np.asarray(2 * halves)
+
+    def derivatives(self, target: Target, logits: Floats) -> tuple[Floats, Floats]:
+        m = target.predictions(logits)
+        factor = m ** (1 - self.power)
+        return (target.observed() - m) * factor, m * factor
+
+
+def loss_named(name: LossName, n_classes: int, non_negative: bool) -> Loss:
+    if name == "log_loss":
+        return LogLoss(n_classes)
+    return SquaredLoss(non_negative) if name == "squared" else Deviance(name)

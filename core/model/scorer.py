@@ -1,37 +1,51 @@
-"""The one scorer: a model compiled to a lookup table per feature."""
+"""The one scorer. Its cost depends on the number of terms, not on the number of stumps."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core import parallel
-from core.arrays import Floats, Ints
+from core.arrays import Bools, Floats, Ints
 from core.errors import InvalidInputError
-from core.model.document import Feature, Model, StepStump, VoteStump
+from core.model.calendar import calendar_values
+from core.model.compile import Compiler
+from core.model.document import Model
 from core.model.locator import Locator
-from core.model.losses import probabilities
+from core.model.losses import loss_named
+from core.model.terms import Term
+
+Slots = NDArray[np.intp]
 
 _BLOCK_CELLS = 49_152
 _ZERO = np.array(0.0)
 
 
+@dataclass(slots=True)
+class Predicted:
+    """Scored rows. `slots` is (axes, rows) and `scores` (rows, outputs).
+
+    A classifier has `labels`, as positions in its classes, and `probabilities` (rows, classes).
+    Regression has `amounts` (rows,).
+    """
+
+    slots: Slots
+    scores: Floats
+    labels: Ints | None = None
+    probabilities: Floats | None = None
+    amounts: Floats | None = None
+
+
 class Scorer:
-    """Scores rows at a cost that does not depend on the number of stumps.
+    """Scores `values` of the shape (inputs, rows), in the order of the model's `inputs`.
 
-    Rows come as `values` of the shape (features, rows): numbers, seconds since 1970, or positions
-    in the feature's `categories`, with `len(categories)` for an unseen one. NaN is missing.
+    Values are numbers, seconds since 1970, or positions in the feature's `categories`, with
+    `len(categories)` for an unseen one. NaN is missing.
 
-    `table` has the shape (slots, outputs), and a score is `intercept` plus one slot of each
-    feature. Feature j owns `spans[j]`: a slot for each range or category, then one for unseen
-    categories (categorical features only), then one for missing values. A slot that training
-    never saw holds the feature's training average, `means[j]`.
-
-    Every entry is rounded to a multiple of one power of two, small enough to cost no more than
-    float rounding would. Sums of them are then exact in any order, so a row scores the same to
-    the bit alone, in a batch, as explained, in ONNX and in SQL.
+    `terms` has one term for each of `axes`, and then the `pairs`. `table` holds them all, end to
+    end, as (entries, outputs): first an entry for each slot, then one for each cell of each pair.
     """
 
     def __init__(self, model: Model, n_estimators: int | None = None) -> None:
@@ -39,130 +53,141 @@ class Scorer:
             raise InvalidInputError(
                 "n_estimators applies to AdaBoost only: this model's stumps have no order."
             )
-        self.model = model
-        self.locator = Locator([_edges(feature) for feature in model.columns])
-        self.spans = [slice(a, b) for a, b in pairwise(self.locator.offsets.tolist())]
-        self.shares = np.concatenate([by_slot(f, f.shares, f.missing_share) for f in model.columns])
+        self.model, self._compiler = model, Compiler(model)
         self.n_outputs, self.n_stumps = model.n_outputs, len(model.stumps[:n_estimators])
-        self._scale = np.array(model.scale)
-        self._positions = {name: j for j, name in enumerate(model.features)}
-        starts = self.locator.offsets[:-1]
+        self.loss = loss_named(model.loss, len(model.classes or ()), model.non_negative)
+        self.axes = self._compiler.axes
+        self.baseline, self.terms = self._compiler.terms(slice(n_estimators))
+        self.pairs = self.terms[len(self.axes) :]
+        self.locator = Locator([axis.slot_edges for axis in self.axes])
+        by_term = list(map(_flat, self.terms))
+        self.table: Floats = np.concatenate(by_term)
+        # Each term's entries in `table`.
+        self.spans = [
+            slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, by_term)]).tolist())
+        ]
+        self._index_pairs()
 
-        table, constant, means = self._add_up(model.stumps[:n_estimators])
-        intercept = constant + model.intercept
-        reach = np.maximum.reduceat(np.abs(table).max(axis=1), starts).sum()
-        reach += np.abs(intercept).max()
-        # Two spare bits: explanations add the means and subtract them again.
-        unit = math.ldexp(1, max(math.frexp(reach)[1] - 51, -1000))
-        self.table: Floats = np.rint(table / unit) * unit + 0.0
-        self.means: Floats = np.rint(means / unit) * unit + 0.0
-        self.intercept: Floats = np.rint(intercept / unit) * unit + 0.0
-        self._intercept_row = self.intercept[None]
-        self._block_rows = max(16, _BLOCK_CELLS // (len(starts) * min(model.n_outputs, 8)))
+        self._scale, self._baseline_row = np.array(model.scale), self.baseline[None]
+        self._parts = [(axis.part, axis.position) for axis in self.axes if axis.part]
+        self.score_edges = np.array(model.score_shares.edges if model.score_shares else [])
+        self._block_rows = max(16, _BLOCK_CELLS // (len(self.terms) * min(self.n_outputs, 8)))
+        low, high = np.array([f.range or (-np.inf, np.inf) for f in model.columns]).T[..., None]
+        with np.errstate(over="ignore"):
+            width = np.where(high > low, high - low, np.inf)
+            self._near = low - width, high + width
+
+    def _index_pairs(self) -> None:
+        """A pair's entry is the sum of two `_addends`, which its two slots look up."""
+        self._paired_axes = np.array(self._compiler.grid_axes, np.intp).reshape(-1, 2).T
+        addends: list[Ints] = [np.empty(0, np.intp)]
+        for pair, span in zip(self.pairs, self.spans[len(self.axes) :], strict=True):
+            rows, columns = pair.sides
+            addends += [span.start + rows.level_of_slot * len(columns), columns.level_of_slot]
+        self._addends = np.concatenate(addends)
+        starts = np.cumsum(list(map(len, addends)))[:-1].reshape(-1, 2).T
+        self._shifts = (starts - self.locator.offsets[self._paired_axes])[..., None]
 
     @property
     def nbytes(self) -> int:
-        return self.table.nbytes + self.locator.nbytes
+        return 2 * self.table.nbytes + self.locator.nbytes + self._addends.nbytes
 
-    def scores(self, values: Floats) -> Floats:
-        """The shape is (rows, outputs)."""
+    def predict(self, values: Floats, threshold: float | None = None) -> Predicted:
+        """`threshold` overrules the model's own."""
         if values.shape[1] <= self._block_rows:
-            return self.scores_of(self.locator.slots(values))
-        blocks = parallel.blocks(values.shape[1], self._block_rows)
-        return np.concatenate(
-            parallel.each(lambda b: self.scores(values[:, b]), blocks, values.size)
+            slots = self.slots(values)
+            scores = self.scores_of(slots)
+        else:
+            slots = np.empty((len(self.axes), values.shape[1]), np.intp)
+
+            def score(block: slice) -> Floats:
+                slots[:, block] = found = self.slots(values[:, block])
+                return self.scores_of(found)
+
+            scores = np.concatenate(parallel.each(score, self._blocks(values), values.size))
+        if self.model.classes:
+            return Predicted(slots, scores, *self.classify(scores, threshold))
+        amounts = self.loss.link.inverse(scores)[:, 0]
+        return Predicted(
+            slots, scores, amounts=amounts * values[-1] if self.model.exposure else amounts
         )
 
-    def scores_of(self, slots: NDArray[np.intp]) -> Floats:
-        scores: Floats = np.add.reduce(self.table.take(slots, axis=0))
-        scores += self._intercept_row
-        return scores
+    def scores(self, values: Floats) -> Floats:
+        """The scores alone, (rows, outputs)."""
 
-    def slot_blocks(self, values: Floats) -> Iterator[NDArray[np.intp]]:
-        """The slots of `values`, a cache-sized block of rows at a time."""
-        for block in parallel.blocks(values.shape[1], self._block_rows):
-            yield self.locator.slots(values[:, block])
+        def score(block: slice) -> Floats:
+            return self.scores_of(self.slots(values[:, block]))
+
+        return np.concatenate(parallel.each(score, self._blocks(values), values.size))
+
+    def slots(self, values: Floats) -> Slots:
+        if self.model.exposure:
+            values = values[:-1]
+        if self._parts:
+            values = np.vstack([values, *(calendar_values(p, values[j]) for p, j in self._parts)])
+        return self.locator.slots(values)
+
+    def entries(self, slots: Slots) -> Slots:
+        """Each row's entry of `table` for each term, (terms, rows)."""
+        if not self.pairs:
+            return slots
+        places = slots.take(self._paired_axes, axis=0)
+        places += self._shifts
+        rows, columns = self._addends.take(places)
+        return np.concatenate((slots, rows + columns))
+
+    def scores_of(self, slots: Slots) -> Floats:
+        scores: Floats = np.add.reduce(self.table.take(self.entries(slots), axis=0))
+        scores += self._baseline_row
+        return scores
 
     def classify(self, scores: Floats, threshold: float | None = None) -> tuple[Ints, Floats]:
         """Each row's label, as a position in `classes`, and its probabilities (rows, classes)."""
-        chances = probabilities(scores * self._scale)
-        if threshold is None or (threshold == 0.5 and scores.shape[1] == 1):
-            return labels(scores), chances
-        return (chances[:, 1] >= threshold).view(np.uint8), chances
+        probabilities = self.loss.link.inverse(scores * self._scale)
+        threshold = self.model.threshold if threshold is None else threshold
+        return labels(scores, probabilities, threshold), probabilities
+
+    def far_outside(self, values: Floats) -> Bools:
+        """Which values, (features, rows), lie beyond the training range by more than its width."""
+        values = values[: len(self.model.columns)]
+        far: Bools = (values < self._near[0]) | (values > self._near[1])
+        if far.any():
+            for j in np.flatnonzero(far.any(axis=1)):
+                far[j] &= ~np.isin(values[j], self.model.columns[j].special)
+        return far
 
     def staged_scores(self, values: Floats, counts: list[int]) -> Iterator[tuple[int, Floats]]:
-        """The scores with the first so many stumps, for each of the ascending `counts`."""
-        blocks = self.slot_blocks(values)
-        slots = np.hstack([block.astype(np.min_scalar_type(len(self.table))) for block in blocks])
+        """AdaBoost's scores with the first so many stumps, for each of the ascending `counts`."""
+        kind = np.min_scalar_type(len(self.table))
+        blocks = (self.entries(self.slots(values[:, block])) for block in self._blocks(values))
+        entries = np.hstack([block.astype(kind) for block in blocks])
         scores = np.tile(self.model.intercept, (values.shape[1], 1))
         for start, stop in pairwise([0, *counts]):
-            table, constant, _ = self._add_up(self.model.stumps[start:stop])
-            changed = np.logical_or.reduceat(table.any(axis=1), self.locator.offsets[:-1])
-            scores += constant
-            for feature in np.flatnonzero(changed):
-                scores += table.take(slots[feature].astype(np.intp), axis=0)
+            baseline, terms = self._compiler.terms(slice(start, stop))
+            scores += baseline - self.model.intercept
+            for term, span, own in zip(terms, self.spans, entries, strict=True):
+                if term.table.any():
+                    scores += _flat(term).take(own - np.intp(span.start), axis=0)
             yield stop, scores
 
-    def _add_up(self, stumps: Sequence[VoteStump | StepStump]) -> tuple[Floats, Floats, Floats]:
-        """What `stumps` add in each slot, to every row, and on average in each feature."""
-        table = np.zeros((len(self.shares), self.n_outputs))
-        constant = np.zeros(self.n_outputs)
-        # Each stump is entered at the slot where it changes the sum; running totals follow.
-        jumps = np.zeros_like(table)
-        used: dict[int, dict[str | float, int]] = {}
-        for stump in stumps:
-            below, rise = _amounts(stump)
-            if stump.feature is None:
-                constant += below + rise
-                continue
-            j = self._positions[stump.feature]
-            feature, span = self.model.columns[j], self.spans[j]
-            if j not in used:
-                keys: Sequence[str | float] = feature.categories or feature.edges
-                used[j] = dict(zip(keys, range(span.start, span.stop), strict=False))
-            jumps[span.start] += below
-            if stump.threshold is not None:
-                jumps[used[j][stump.threshold] + 1] += rise
-            elif stump.categories:
-                table[[used[j][category] for category in stump.categories]] += rise
-            table[span.stop - 1] += below + rise if stump.missing == "above" else below
-        means = np.zeros((len(self.spans), self.n_outputs))
-        for j in used:
-            feature, span = self.model.columns[j], self.spans[j]
-            own = table[span]
-            own[:-1] += np.cumsum(jumps[span][:-1], axis=0)
-            means[j] = (own * self.shares[span, None]).sum(axis=0)
-            if feature.categories:
-                own[-2] = means[j]
-            if not feature.missing_share:
-                own[-1] = means[j]
-        return table, constant, means
+    def _blocks(self, values: Floats) -> list[slice]:
+        """Runs of rows whose work fits the cache; at least one."""
+        return parallel.blocks(max(1, values.shape[1]), self._block_rows)
 
 
-def labels(scores: Floats) -> Ints:
-    """The most probable class of each row. With two classes, zero counts as positive."""
-    if scores.shape[1] == 1:
+def _flat(term: Term) -> Floats:
+    """A term's entries: one for each slot of its axis, or for each cell of a pair."""
+    if len(term.sides) == 1:
+        return term.table[term.sides[0].level_of_slot]
+    return term.table.reshape(-1, term.table.shape[-1])
+
+
+def labels(scores: Floats, probabilities: Floats, threshold: float | None) -> Ints:
+    """The most probable class of each row; of two, the last from its `threshold` on."""
+    if scores.shape[1] > 1:
+        best: Ints = scores.argmax(axis=1)
+        return best
+    # At one half the score's sign decides, since a probability may round to it from below.
+    if threshold is None or threshold == 0.5:
         return (scores.ravel() >= _ZERO).view(np.uint8)
-    best: Ints = scores.argmax(axis=1)
-    return best
-
-
-def _amounts(stump: VoteStump | StepStump) -> tuple[Floats | float, Floats]:
-    """What a stump adds below, and how much more above."""
-    if isinstance(stump, StepStump):
-        return 0.0, np.array(stump.step)
-    rise: Floats = np.multiply(stump.polarity, 2 * stump.alpha)
-    below: Floats = np.multiply(rise, -0.5)
-    return below, rise
-
-
-def _edges(feature: Feature) -> Floats:
-    if feature.type == "category":
-        return np.arange(0.5, len(feature.categories), dtype=float)
-    return np.array(feature.edges, float)
-
-
-def by_slot(feature: Feature, shares: list[float], missing_share: float) -> list[float]:
-    """Training shares laid out as the feature's slots are."""
-    unseen = [0.0] if feature.type == "category" else []
-    return [*shares, *unseen, missing_share]
+    return (probabilities[:, 1] >= threshold).view(np.uint8)

@@ -1,7 +1,9 @@
 """Looking at a stored model: its shapes, its quality on a table, and a table's drift from it."""
 
-from core.inspect.drift import Drift, drift
-from core.inspect.evaluation import Evaluation, evaluate
+from core.inspect.drift import Drift, count, drift, no_counts
+from core.inspect.evaluation import Evaluation, evaluate, logits_of
+from core.inspect.explanation import shapes
+from core.inspect.quality import Judged
 from core.model.losses import Target
 from service.actions.context import Context
 from service.actions.predict import check_threshold
@@ -27,7 +29,7 @@ class DriftAnswer(Drift):
 
 
 def shapes_json(context: Context, ref: str) -> str:
-    return context.registry.get(ref).writer.explainer.shapes().model_dump_json()
+    return shapes(context.registry.get(ref).writer.explainer).model_dump_json()
 
 
 def read_labelled(
@@ -44,7 +46,7 @@ def read_labelled(
     target, labelled, notes = read_target(model, table, options)
     encoded = compiled.encoder.encode(table, options, options.strict)
     values = encoded.values if labelled.all() else encoded.values[:, labelled]
-    return Encoded(values, encoded.warnings + notes), target
+    return Encoded(values, encoded.warnings + notes), target.under(compiled.scorer.loss)
 
 
 def evaluate_table(context: Context, payload: Payload, ref: str) -> EvaluateAnswer:
@@ -53,7 +55,9 @@ def evaluate_table(context: Context, payload: Payload, ref: str) -> EvaluateAnsw
     check_threshold(compiled, options.threshold)
     scorer = compiled.first(options.n_estimators).scorer
     encoded, target = read_labelled(compiled, upload, options, context.settings.limits)
-    found = evaluate(scorer, encoded.values, target, options.threshold)
+    threshold = compiled.model.threshold if options.threshold is None else options.threshold
+    judged = Judged(target, logits_of(scorer, encoded.values), threshold)
+    found = evaluate(scorer, encoded.values, judged, "the table sent")
     return EvaluateAnswer(**dict(found), model_id=compiled.model.id, warnings=encoded.warnings)
 
 
@@ -63,5 +67,7 @@ def drift_table(context: Context, payload: Payload, ref: str) -> DriftAnswer:
     table = upload.table(compiled.encoder.wanted(options, context.settings.limits))
     if not table.n_rows:
         raise no_rows()
-    found = drift(compiled.scorer, compiled.encoder.encode(table, options).values)
+    scored = compiled.scorer.predict(compiled.encoder.encode(table, options).values)
+    count(compiled.scorer, scored.slots, scored.scores, counts := no_counts(compiled.scorer))
+    found = drift(compiled.scorer, counts)
     return DriftAnswer(**dict(found), model_id=compiled.model.id, warnings=table.notes)

@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from core import parallel
 from core.errors import InvalidInputError, quoted
-from core.inspect.explanation import Explainer
+from core.inspect.contributions import Explainer
 from core.model.document import Model
 from core.model.labels import label_text
 from service.answers.predictions import Predictions, as_list
@@ -50,22 +50,22 @@ def write_csv(model: Model, scored: Predictions, explainer: Explainer | None) ->
 def _columns(model: Model, scored: Predictions, explainer: Explainer | None) -> dict[str, Any]:
     classes = list(map(label_text, model.classes or ()))
     suffixes = [f"_{name}" for name in classes] if model.n_outputs > 1 else [""]
-    own: list[tuple[str, Any]] = [("value", scored.scores[:, 0])]
+    own: list[tuple[str, Any]] = [
+        ("value", scored.scores[:, 0] if scored.amounts is None else scored.amounts),
+        ("score", scored.scores[:, 0]),
+    ]
     if scored.labels is not None and scored.probabilities is not None:
         own = [("label", _array(model.classes).take(scored.labels))]
         own += zip([f"score{suffix}" for suffix in suffixes], scored.scores.T, strict=True)
         own += zip([f"probability_{name}" for name in classes], scored.probabilities.T, strict=True)
     if explainer and scored.slots is not None:
-        for suffix, baseline, table in zip(
-            suffixes, explainer.baseline, explainer.table.T, strict=True
-        ):
+        by_output = explainer.scorer.baseline, explainer.contributions(scored.slots)
+        for suffix, baseline, amounts in zip(suffixes, *by_output, strict=True):
             own.append((f"baseline{suffix}", np.full(len(scored.scores), baseline)))
-            names = [f"contribution{suffix}_{name}" for name in model.features]
-            own += zip(names, table.take(scored.slots), strict=True)
-        for rank, (_, before, value, after) in enumerate(
-            Phrasebook(explainer, str.encode).reasons(scored)
-        ):
-            own.append((f"reason_{rank + 1}", pa.array(before + value + after, pa.string())))
+            own += zip([f"contribution{suffix}_{n}" for n in model.features], amounts, strict=True)
+        reasons = list(enumerate(Phrasebook(explainer, str.encode).reasons(scored), 1))
+        own += [(f"reason_{k}", pa.array(r.sentences, pa.string())) for k, r in reasons]
+        own += [(f"reason_feature_{k}", pa.array(r.features, pa.string())) for k, r in reasons]
     columns = {name: _array(cells) for name, cells in scored.kept.items()}
     for name, cells in own:
         if name in columns:

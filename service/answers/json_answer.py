@@ -9,7 +9,9 @@ import orjson
 from pydantic import BaseModel, Field
 
 from core import parallel
-from core.inspect.explanation import Explainer, PerScore
+from core.arrays import Bools
+from core.inspect.contributions import Explainer
+from core.inspect.explanation import PerScore
 from core.model.labels import Label, label_text
 from core.model.scorer import Scorer
 from service.answers.predictions import Predictions, as_list
@@ -19,7 +21,7 @@ _BLOCK_CELLS = 40_000
 
 
 class Prediction(BaseModel):
-    """A classifier gives `label`, `score` and `probabilities`; regression gives `value`.
+    """A classifier gives `label`, `score` and `probabilities`; regression, `value` and `score`.
 
     With more than two classes, `score`, `baseline` and `contributions` are keyed by class.
     """
@@ -32,7 +34,10 @@ class Prediction(BaseModel):
     contributions: dict[str, PerScore] | None = Field(
         None, description="With `explain`: what each feature adds to the baseline."
     )
-    reasons: list[str] | None = Field(None, description="With `explain`: the strongest, in words.")
+    reasons: list[str] | None = Field(
+        None, description="With `explain`: what pushes most strongly towards the label, in words."
+    )
+    reason_features: list[str] | None = Field(None, description="The feature of each reason.")
     keep: dict[str, Any] | None = Field(None, description="With `keep`: the row's own cells.")
 
 
@@ -50,7 +55,7 @@ class JsonWriter:
         model = scorer.model
         self._start = b'{"model_id":%b,"predictions":[' % orjson.dumps(model.id)
         self._classes = [_literal(label_text(label)) for label in model.classes or ()]
-        self._openings, self._fields = [b"{"], b'"value":%b'
+        self._openings, self._fields = [b"{"], b'"value":%b,"score":%b'
         if model.classes:
             self._openings = [b'{"label":%b,' % _literal(label) for label in model.classes]
             by_class = _object([key + b":%b" for key in self._classes])
@@ -78,7 +83,9 @@ class JsonWriter:
         if not (count := len(scored.scores)):
             return b""
         if scored.labels is None or scored.probabilities is None:
-            openings, numbers = self._openings * count, scored.scores
+            openings, numbers = self._openings * count, scored.scores.repeat(2, axis=1)
+            if scored.amounts is not None:
+                numbers[:, 0] = scored.amounts
         else:
             openings = [self._openings[label] for label in scored.labels.tolist()]
             numbers = np.concatenate((scored.scores, scored.probabilities), 1)
@@ -88,45 +95,47 @@ class JsonWriter:
         return ((fields + b"}" + separator).join(openings) + fields + b"}") % tuple(cells)
 
     def _with_extras(self, scored: Predictions, cells: list[bytes]) -> tuple[bytes, list[bytes]]:
-        row, parts = self._fields, [np.array(cells, object).reshape(len(scored.scores), -1)]
+        row = self._fields
+        parts: list[Texts] = [np.array(cells, object).reshape(len(scored.scores), -1)]
         if scored.slots is not None:
-            template, entries = self._contributions
-            row += template
-            for output in entries:
-                joined = [b",".join(pieces) for pieces in output.take(scored.slots.T).tolist()]
-                parts.append(np.array(joined, object))
-            for rank, (present, *pieces) in enumerate(self._phrasebook.reasons(scored)):
-                opening = np.array([b"", b',"' if rank else b'"'], object).take(present)
-                parts += [opening, *pieces, np.array([b"", b'"'], object).take(present)]
-                row += b"%b" * 5
-            row += b"]"
+            row += self._explanation
+            for amounts in self.explainer.contributions(scored.slots):
+                parts.append(np.array(number_texts(amounts.T), object).reshape(amounts.T.shape))
+            reasons = list(self._phrasebook.reasons(scored))
+            parts.append(_strings([(r.present, r.sentences) for r in reasons]))
+            parts.append(_strings([(r.present, r.features) for r in reasons]))
         if scored.kept:
             row += b',"keep":' + _object([_literal(name) + b":%b" for name in scored.kept])
             parts += [np.array(_cells_as_json(cells), object) for cells in scored.kept.values()]
         return row, np.column_stack(parts).ravel().tolist()
 
     @cached_property
-    def _contributions(self) -> tuple[bytes, list[Texts]]:
-        """The template of an explanation, and for each output, `"feature":amount` by slot."""
-        explainer, sizes = self.explainer, np.diff(self._scorer.locator.offsets)
-        names = np.array(
-            [orjson.dumps(name) + b":" for name in self._scorer.model.features], object
-        )
-        entries = [
-            names.repeat(sizes) + np.array(number_texts(t), object) for t in explainer.table.T
-        ]
-        baselines = number_texts(explainer.baseline)
-        baseline, contributions = baselines[0], b"{%b}"
+    def _explanation(self) -> bytes:
+        """The template of a row's baseline, contributions and reasons."""
+        baselines = number_texts(self._scorer.baseline)
+        baseline = baselines[0]
+        contributions = _object([_literal(name) + b":%b" for name in self._scorer.model.features])
         if len(baselines) > 1:
             baseline = _object(
                 [b"%b:%b" % pair for pair in zip(self._classes, baselines, strict=True)]
             )
-            contributions = _object([key + b":{%b}" for key in self._classes])
-        return b',"baseline":%b,"contributions":%b,"reasons":[' % (baseline, contributions), entries
+            contributions = _object([key + b":" + contributions for key in self._classes])
+        reasons = b',"reasons":[%b],"reason_features":[%b]'
+        return b',"baseline":' + baseline + b',"contributions":' + contributions + reasons
 
     @cached_property
     def _phrasebook(self) -> Phrasebook:
         return Phrasebook(self.explainer, lambda text: orjson.dumps(text)[1:-1])
+
+
+def _strings(ranks: list[tuple[Bools, Texts]]) -> Texts:
+    """For each row, the members of a JSON list: those of its texts that are present."""
+    members = np.full(len(ranks[0][0]), b"", object)
+    for rank, (present, texts) in enumerate(ranks):
+        members[present] += (
+            np.array(b',"' if rank else b'"', object) + texts[present] + np.array(b'"', object)
+        )
+    return members
 
 
 def _ending(warnings: list[str]) -> bytes:

@@ -14,7 +14,7 @@ from core.errors import InvalidInputError
 class Predictions:
     """`values` and `slots` have the shape (features, rows); there are `slots` only to explain.
 
-    `labels` are positions in the model's classes; regression has none, and no `probabilities`.
+    `labels` are positions in the model's classes; regression has `amounts` instead.
     """
 
     values: Floats
@@ -24,6 +24,7 @@ class Predictions:
     slots: NDArray[np.intp] | None
     kept: dict[str, Any]
     warnings: list[str]
+    amounts: Floats | None = None
 
     def take(self, rows: slice) -> "Predictions":
         return Predictions(
@@ -34,6 +35,7 @@ class Predictions:
             None if self.slots is None else self.slots[:, rows],
             {name: cells[rows] for name, cells in self.kept.items()},
             self.warnings,
+            None if self.amounts is None else self.amounts[rows],
         )
 
 

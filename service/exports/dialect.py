@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
-from core.model.document import Feature
+from core.model.features import Feature
 from service.exports.lookups import Lookup
 
 

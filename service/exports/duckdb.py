@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from core.arrays import Floats
-from core.model.document import Feature
+from core.model.features import Feature
 from service.exports.dialect import Dialect, spliced_text
 from service.exports.lookups import Lookup
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Floats
-from core.model.document import Feature
+from core.model.features import Feature
 from core.model.scorer import Scorer
 from service.cells.categories import Vocabulary
 
@@ -27,9 +27,9 @@ class Lookup:
 
 def condense(scorer: Scorer) -> tuple[Floats, list[Lookup]]:
     """What every row gets, and a lookup for each feature that can change a score."""
-    intercept, lookups = scorer.intercept.copy(), []
-    for feature, span in zip(scorer.model.columns, scorer.spans, strict=True):
-        table = scorer.table[span]
+    intercept, lookups = scorer.baseline.copy(), []
+    for feature, term in zip(scorer.model.columns, scorer.terms, strict=False):
+        table = term.table[term.sides[0].level_of_bin]
         if (table == table[0]).all():
             intercept += table[0]
         elif feature.type == "category":

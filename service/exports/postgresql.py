@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
-from core.model.document import Feature
+from core.model.features import Feature
 from service.exports.dialect import Dialect, plain_text
 from service.exports.lookups import Lookup
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from core.arrays import Floats
-from core.model.document import Feature
+from core.model.features import Feature
 from service.exports.dialect import Dialect, spliced_text
 from service.exports.lookups import Lookup, merge_ranges
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints, sum_by
-from core.inspect.explanation import Explainer
+from core.inspect.contributions import Explainer
 from core.model.labels import Label
 from service.report import canvas
 from service.report.canvas import BLUE, COLOURS, FAINT, INK, MUTED, ORANGE
@@ -61,7 +61,7 @@ def draw_boundary(
     title += f" with {counted(scorer.n_stumps, 'stump')}"
     axes = canvas.new_axes(title, height if len(positions) == 2 else canvas.HEIGHT)
 
-    rows = (explainer.baseline + across.effects + effect for effect in up.effects)
+    rows = (scorer.baseline + across.effects + effect for effect in up.effects)
     truth = points.truth if points else np.empty(0, np.intp)
     if model.classes:
         judged = [(labels, chances.max(axis=1)) for labels, chances in map(scorer.classify, rows)]
@@ -88,7 +88,8 @@ def draw_boundary(
 
 
 def _strips(explainer: Explainer, position: int, ruler: Ruler, pixels: int) -> _Strips:
-    table = explainer.table[explainer.scorer.spans[position]]
+    term = explainer.scorer.terms[position]
+    table = term.table[term.sides[0].level_of_bin]
     effects = table[ruler.bins_at((np.arange(pixels) + 0.5) / pixels)]
     starts = np.append(0, np.flatnonzero((effects[1:] != effects[:-1]).any(axis=1)) + 1)
     bounds = np.append(starts, pixels)

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from core.inspect.explanation import Explainer
-from core.model.document import Diagnostics, Model
+from core.inspect.contributions import Explainer
+from core.model.document import Model
+from core.model.record import Diagnostics
 from service.report import canvas
 from service.report.canvas import BLUE, FAINT, MUTED, ORANGE
 from service.report.text import amount, legible

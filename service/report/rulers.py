@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, num2date
 
 from core.arrays import Floats, Ints
-from core.model.document import Feature
+from core.model.features import Feature
 from core.model.notation import value_text
 from service.report.canvas import round_numbers
 from service.report.text import legible, tick_texts

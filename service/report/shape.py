@@ -5,8 +5,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from core.arrays import Floats
-from core.inspect.explanation import Explainer
-from core.model.document import Feature, Model
+from core.inspect.contributions import Explainer
+from core.model.document import Model
+from core.model.features import Feature
 from service.report import canvas
 from service.report.canvas import BLUE, COLOURS, FAINT, MIST, MUTED, ORANGE
 from service.report.rulers import NumberRuler
@@ -22,8 +23,9 @@ _MISSING, _MISSING_WIDTH = 1.13, 0.07
 def draw_shape(explainer: Explainer, position: int, output: int | None = None) -> Axes:
     """With many classes, `output` picks one; otherwise those that the feature moves most."""
     scorer = explainer.scorer
-    model, span = scorer.model, scorer.spans[position]
-    feature, table, shares = model.columns[position], explainer.table[span], scorer.shares[span]
+    model, term = scorer.model, scorer.terms[position]
+    (side,) = term.sides
+    feature, table, shares = side.axis.feature, term.table[side.level_of_bin], side.axis.shares
     moved = np.argsort(-(np.abs(table) * shares[:, None]).sum(axis=0), kind="stable")
     outputs = sorted(moved[:_CLASSES].tolist()) if output is None else [output]
     # A class keeps its colour from plot to plot, as long as there are enough of them.

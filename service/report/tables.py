@@ -6,8 +6,10 @@ from heapq import nlargest
 import numpy as np
 
 from core.errors import quoted
-from core.model.document import Diagnostics, Model, StepStump, VoteStump
+from core.model.document import Model
 from core.model.notation import value_text
+from core.model.record import Diagnostics
+from core.model.stumps import StepStump, VoteStump
 from service.report.text import amount, legible, percent
 
 _STUMPS = 8

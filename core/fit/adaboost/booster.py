@@ -55,32 +55,32 @@ class AdaBoost:
         balanced: bool,
     ) -> None:
         # In class order, each output's positive rows are one run.
-        classes = target.values[rows].astype(np.min_scalar_type(target.n_classes))
+        classes = target.values[rows].astype(np.min_scalar_type(target.loss.n_classes))
         order = np.argsort(classes, kind="stable")
         self.rows = rows[order]
-        bounds = np.searchsorted(classes[order], np.arange(target.n_classes + 1))
-        self._positives = np.column_stack([bounds[:-1], bounds[1:]])[-target.n_outputs :]
+        bounds = np.searchsorted(classes[order], np.arange(target.loss.n_classes + 1))
+        self._positives = np.column_stack([bounds[:-1], bounds[1:]])[-target.loss.n_outputs :]
         # With two classes each label can visit its own smaller side; with more, all share one.
         self._sides_chosen_by = [(slice(0, len(rows)), slice(0, 2))]
-        if target.n_classes == 2:
+        if target.loss.n_classes == 2:
             self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
         self._table = table
         self._tally = Tally(table, self.rows)
         self._codes: dict[int, Ints] = {}
-        self._search = StumpSearch(table, directions, target.n_outputs)
+        self._search = StumpSearch(table, directions, target.loss.n_outputs)
         self._learning_rate = learning_rate
         self._least_error = 0.25 / len(rows) if balanced else MIN_ERROR
 
-        self._weights = np.tile(target.weights[self.rows], (target.n_outputs, 1))
-        self._scale = np.tile([1 / (target.n_classes - 1), 1.0], (target.n_outputs, 1))
+        self._weights = np.tile(target.weights[self.rows], (target.loss.n_outputs, 1))
+        self._scale = np.tile([1 / (target.loss.n_classes - 1), 1.0], (target.loss.n_outputs, 1))
         if balanced:
             mass = target.take(rows).class_mass()
-            own = mass[-target.n_outputs :]
+            own = mass[-target.loss.n_outputs :]
             self._scale[:, 0] = own / np.maximum(mass.sum() - own, mass.sum() * 1e-12)
         self._rebuild()
         self.rounds: list[Round] = []
         self.stop_reason: str | None = None
-        self.sums = np.zeros((table.offsets[-1], target.n_outputs))
+        self.sums = np.zeros((table.offsets[-1], target.loss.n_outputs))
 
     def advance(self) -> bool:
         """Add a stump, unless none can help."""

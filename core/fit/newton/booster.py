@@ -37,7 +37,7 @@ class LogitBoost:
         learning_rate: float | None,
         growing: bool,
     ) -> None:
-        self._table, self._directions, self._n_classes = table, directions, target.n_classes
+        self._table, self._directions, self._n_classes = table, directions, target.loss.n_classes
         self._weights = (rows * target.weights)[:, None, :]
         self.priors = np.array([target.take(np.flatnonzero(mask)).prior() for mask in rows])
         self._sums = np.zeros((*self.priors.shape, table.offsets[-1]))
@@ -50,9 +50,9 @@ class LogitBoost:
         # Each row's state is what a step changes most cheaply: its residual, in units of `_unit`;
         # its odds against the positive class; or the odds of each class.
         start = np.repeat(self.priors[:, :, None], len(target.values), axis=2)
-        if target.n_classes:
-            self._unit, self._state = 1.0, np.exp(-start if target.n_classes == 2 else start)
-            classes = np.arange(target.n_classes)[-target.n_outputs :, None]
+        if target.loss.n_classes:
+            self._unit, self._state = 1.0, np.exp(-start if target.loss.n_classes == 2 else start)
+            classes = np.arange(target.loss.n_classes)[-target.loss.n_outputs :, None]
             constant = (target.values == classes) * self._weights
         else:
             residuals = target.values - start
