@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -38,15 +38,17 @@ from service.runtime.keys import with_keys
 from service.runtime.logs import configure_logging
 from service.runtime.processes import when_orphaned
 from service.settings import Settings
+from service.store.live import FLUSH_SECONDS
 
 log = logging.getLogger(__name__)
 
 _REFRESH_SECONDS = 0.2
+_FORGET_SECONDS = 600
 
 
 def create_app(settings: Settings) -> ASGIApp:
+    """The store must have been set up."""
     state = State(settings)
-    state.context.database.migrate()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -56,15 +58,21 @@ def create_app(settings: Settings) -> ASGIApp:
         _repeat(
             lambda: expire_jobs(state.context), min(30, settings.job_patience_seconds), stopping
         )
+        _repeat(state.context.live.flush, FLUSH_SECONDS, stopping)
+        _repeat(state.context.live.forget_old, _FORGET_SECONDS, stopping)
         yield
         stopping.set()
         await asyncio.to_thread(state.close)
+        with suppress(UnavailableError):
+            await asyncio.to_thread(state.context.live.flush)
 
     api = FastAPIOffline(
         title="stumpboost",
         version=version("stumpboost"),
         description=DESCRIPTION,
         lifespan=lifespan,
+        servers=[{"url": settings.root_path}] if settings.root_path else None,
+        root_path_in_servers=False,
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},

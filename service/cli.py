@@ -8,7 +8,9 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -36,6 +38,8 @@ def main() -> None:
             _serve(settings, given["workers"], with_worker=not given["no_worker"])
         elif given["command"] == "worker":
             _work(settings)
+        elif given["command"] == "backup":
+            _back_up(settings, given["file"])
         else:
             _show_key(settings)
     except ValidationError as invalid:
@@ -61,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--workers", type=int, default=1, help="API processes; default: 1")
     serve.add_argument("--no-worker", action="store_true", help="leave jobs to other machines")
     commands.add_parser("worker", help="run a training worker alone")
+    backup = commands.add_parser("backup", help="copy the SQLite store, even while it is served")
+    backup.add_argument("file", type=Path, help="replaced if it exists")
     commands.add_parser("key", help="show the API key that the server made for itself")
     return parser
 
@@ -70,16 +76,20 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
     gc.disable()
     import uvicorn
 
+    from service.runtime.protocol import GuardedProtocol, room_for_connections
     from service.store.database import Database
+    from service.store.setup import set_up
 
     database = Database(settings)
-    database.migrate()
+    set_up(database, settings)
     database.engine.dispose()
     os.environ["STUMPBOOST_API_KEYS"] = ",".join(with_keys(settings).api_keys)
-    url = f"http://{settings.host}:{settings.port}"
+    url = f"http://{settings.host}:{settings.port}{settings.root_path}"
     log.info("Serving at %s, with Swagger UI at /docs, from the store at %s", url, database.place)
     # uvicorn raises the signal again once it has drained; this lets the worker drain after it.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    most_connections = room_for_connections(settings.max_connections)
+    protocol = partial(GuardedProtocol, settings=settings, most_connections=most_connections)
     with ExitStack() as stack:
         if processes > 1:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="stumpboost-metrics-"))
@@ -92,13 +102,13 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
             host=settings.host,
             port=settings.port,
             workers=max(1, processes),
-            http="service.runtime.protocol:CorkedProtocol",
+            http=protocol,  # type: ignore[arg-type]
             ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,
+            timeout_keep_alive=settings.idle_seconds,
             timeout_graceful_shutdown=settings.drain_seconds,
         )
 
@@ -106,10 +116,18 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
 def _work(settings: Settings) -> None:
     from service.actions.context import Context
     from service.jobs.worker import work
+    from service.store.setup import set_up
 
     context = Context(settings)
-    context.database.migrate()
+    set_up(context.database, settings)
     work(context)
+
+
+def _back_up(settings: Settings, file: Path) -> None:
+    from service.store.backup import back_up
+    from service.store.database import Database
+
+    back_up(Database(settings), file)
 
 
 def _show_key(settings: Settings) -> None:

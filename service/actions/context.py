@@ -7,6 +7,7 @@ from service.actions.registry import Registry
 from service.settings import Settings
 from service.store.database import Database
 from service.store.jobs import JobStore
+from service.store.live import LiveCounts
 from service.store.models import ModelStore
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Context:
         self.database = Database(settings)
         self.models = ModelStore(self.database)
         self.jobs = JobStore(self.database, settings)
+        self.live = LiveCounts(self.database)
         self.registry = Registry(self.models, settings.cache_bytes)
 
     @cached_property

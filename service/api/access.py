@@ -60,7 +60,7 @@ def _key(method: str, headers: Headers) -> bytes:
     if scheme.lower() == b"bearer":
         return value.strip()
     # A browser resends Basic credentials by itself, so they must not be able to change anything.
-    if scheme.lower() == b"basic" and method in ("GET", "HEAD"):
+    if scheme.lower() == b"basic" and method == "GET":
         with suppress(ValueError):
             user, _, password = base64.b64decode(value).partition(b":")
             return password or user

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from core.errors import UnavailableError
 from service.api.access import WRITES
 from service.api.parameters import Before, Limit, next_page
 from service.api.state import StateDep
@@ -22,19 +23,26 @@ def list_jobs(
 ) -> JobPage:
     """Newest first."""
     jobs, before = state.context.jobs.page(limit, before)
-    return JobPage(items=jobs, next=next_page(request, before))
+    return JobPage(items=[_shown(request, job) for job in jobs], next=next_page(request, before))
 
 
 @router.get("/{job_id}")
-def get_job(state: StateDep, job_id: str) -> Job:
+def get_job(request: Request, state: StateDep, job_id: str) -> Job:
     job = state.context.jobs.get(job_id)
     if job.model_id:
         # Whoever sees that the job has succeeded must also see its model under its name.
         state.context.registry.refresh()
-    return job
+    return _shown(request, job)
 
 
 @router.delete("/{job_id}", dependencies=WRITES)
 def cancel_job(state: StateDep, job_id: str) -> Job:
     """A cancelled job never stores a model."""
     return state.context.jobs.cancel(job_id)
+
+
+def _shown(request: Request, job: Job) -> Job:
+    """An error may quote the table, which a read key has no right to see."""
+    if request.scope["may_write"] or job.error_kind in (None, UnavailableError.__name__):
+        return job
+    return job.model_copy(update={"error": "Training failed; a full key can see the cause."})

@@ -16,14 +16,17 @@ from service.answers.media import JSON
 from service.api.access import WRITES
 from service.api.bodies import PayloadDep, body_within
 from service.api.declarations import takes_document
-from service.api.parameters import Before, Limit, Ref, next_page
+from service.api.parameters import Before, Limit, Ref, RequestId, next_page
 from service.api.state import StateDep
 from service.api.train import created
 from service.formats.from_json import load_json
 from service.formats.request import Payload
 from service.options.aliases import AliasOptions
 from service.options.parsing import parse_options
-from service.store.models import ALIAS_PATTERN, Listing
+from service.store.aliases import Alias
+from service.store.history import Event
+from service.store.models import Listing
+from service.store.refs import ALIAS_PATTERN
 
 router = APIRouter(prefix="/models", tags=["Models"])
 
@@ -31,6 +34,7 @@ NamePart = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"name": {
 AliasPart = Annotated[
     str, Path(pattern=ALIAS_PATTERN, openapi_examples={"alias": {"value": "production"}})
 ]
+Force = Annotated[bool, Query(description="Go ahead where the answer would be a 409.")]
 
 
 class ModelPage(BaseModel):
@@ -38,11 +42,9 @@ class ModelPage(BaseModel):
     next: str | None = Field(description="The path of the next page, if there is one.")
 
 
-class Alias(BaseModel):
-    name: str
-    alias: str
-    version: int
-    model_id: str
+class HistoryPage(BaseModel):
+    items: list[Event]
+    next: str | None = Field(description="The path of the next page, if there is one.")
 
 
 @router.get("", response_model=ModelPage)
@@ -85,10 +87,19 @@ def get_model(state: StateDep, ref: Ref) -> Response:
 
 
 @router.delete("/{ref}", status_code=204, dependencies=WRITES)
-def delete_model(state: StateDep, ref: Ref) -> None:
+def delete_model(state: StateDep, ref: Ref, request_id: RequestId) -> None:
     """Needs an id or `name@version`, to which no alias points."""
-    state.context.models.delete(ref)
+    state.context.models.delete(ref, request_id)
     state.context.registry.refresh()
+
+
+@router.get("/{name}/history")
+def history(
+    request: Request, state: StateDep, name: NamePart, limit: Limit = 50, before: Before = None
+) -> HistoryPage:
+    """Each version made or deleted and each alias moved, newest first."""
+    events, before = state.context.models.history(name, limit, before)
+    return HistoryPage(items=events, next=next_page(request, before))
 
 
 @router.get("/{name}/aliases")
@@ -103,7 +114,12 @@ def list_aliases(state: StateDep, name: NamePart) -> dict[str, int]:
     openapi_extra=takes_document(AliasOptions, {"version": 1}),
 )
 async def set_alias(
-    state: StateDep, name: NamePart, alias: AliasPart, payload: PayloadDep
+    state: StateDep,
+    name: NamePart,
+    alias: AliasPart,
+    payload: PayloadDep,
+    request_id: RequestId,
+    force: Force = False,
 ) -> Alias:
     """Promote or roll back. Every replica follows within a second."""
     given = (
@@ -113,13 +129,16 @@ async def set_alias(
     )
     if not isinstance(given, dict):
         raise InvalidInputError('The body must be like {"version": 3}.')
-    version = parse_options(AliasOptions, given).version
-    model_id = await asyncio.to_thread(state.context.models.set_alias, name, alias, version)
+    to = parse_options(AliasOptions, {"force": force} | given)
+    moved = await asyncio.to_thread(state.context.models.set_alias, name, alias, to, request_id)
     await state.catch_up()
-    return Alias(name=name, alias=alias, version=version, model_id=model_id)
+    return moved
 
 
 @router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=WRITES)
-def delete_alias(state: StateDep, name: NamePart, alias: AliasPart) -> None:
-    state.context.models.delete_alias(name, alias)
+def delete_alias(
+    state: StateDep, name: NamePart, alias: AliasPart, request_id: RequestId, force: Force = False
+) -> None:
+    """Without `production`, a bare name means the newest version; if that is another, 409."""
+    state.context.models.delete_alias(name, alias, force, request_id)
     state.context.registry.refresh()

@@ -20,6 +20,13 @@ Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a pag
 Before = Annotated[int | None, Query(ge=1, lt=2**62, description="From the `next` link.")]
 
 
+async def _request_id(request: Request) -> str:
+    return str(request.scope["request_id"])
+
+
+RequestId = Annotated[str, Depends(_request_id)]
+
+
 def next_page(request: Request, before: int | None) -> str | None:
     """The path and query of the following page, if there is one."""
     if before is None:

@@ -5,52 +5,32 @@ import collections
 import os
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from operator import itemgetter
-from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
-from prometheus_client.registry import Collector
 
-from core.errors import UnavailableError
 from service.actions.context import Context
-from service.store.jobs import Status
+from service.api.gauges import Jobs, OfStoredModels
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
 _LINE = (
     '{"time":%.3f,"level":"info","logger":"access","request_id":"%s","method":"%s",'
-    '"route":"%s","status":%d,"ms":%.2f}\n'
+    '"route":"%s","status":%d,"ms":%.2f%s}\n'
 )
 _FLUSH_SECONDS = 0.02
 
 
-class _Jobs(Collector):
-    """Read from the store at each scrape, so that every replica tells the same."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        with suppress(UnavailableError):
-            counts = self._context.jobs.counts()
-            family = GaugeMetricFamily("stumpboost_jobs", "Training jobs.", labels=["status"])
-            for status in get_args(Status):
-                family.add_metric([status], counts.get(status, 0))
-            yield family
-
-
 class Telemetry:
     def __init__(self, context: Context) -> None:
-        self._registry = own = CollectorRegistry()
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            self._registry = CollectorRegistry()
-            MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
-        self._registry.register(_Jobs(context))
+        own, self._registry = CollectorRegistry(), CollectorRegistry()
+        shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
+        counted = MultiProcessCollector(None) if shared else own  # type: ignore[no-untyped-call]
+        for collector in OfStoredModels(context, counted), Jobs(context):
+            self._registry.register(collector)
         requests = Counter(
             "stumpboost_requests", "Requests answered.", ["method", "route", "status"], registry=own
         )
@@ -65,15 +45,27 @@ class Telemetry:
         self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
         self._rows = rows.labels
         self._logging = context.settings.log_level in ("debug", "info")
-        self._answered: list[tuple[float, str, str, str, int, float]] = []
+        self._answered: list[tuple[float, str, str, str, int, float, str]] = []
         self._scored: dict[str, int] = collections.defaultdict(int)
 
-    def record(self, request_id: str, method: str, route: str, status: int, seconds: float) -> None:
+    def record(
+        self,
+        request_id: str,
+        method: str,
+        route: str,
+        status: int,
+        seconds: float,
+        model_id: str | None,
+    ) -> None:
         """Counting and logging one by one would cost as much as scoring, so they are batched."""
         if not self._answered:
             asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
         method = method if method in _METHODS else "OTHER"
-        self._answered.append((time.time(), request_id, method, route, status, seconds * 1e3))
+        # An id has no character that JSON would escape.
+        model = f',"model_id":"{model_id}"' if model_id else ""
+        self._answered.append(
+            (time.time(), request_id, method, route, status, seconds * 1e3, model)
+        )
 
     def scored(self, model_id: str, rows: int) -> None:
         self._scored[model_id] += rows
@@ -82,7 +74,7 @@ class Telemetry:
         answered, self._answered = self._answered, []
         for labels, count in collections.Counter(map(itemgetter(2, 3, 4), answered)).items():
             self._requests(*labels).inc(count)
-        for _, _, _, route, _, milliseconds in answered:
+        for _, _, _, route, _, milliseconds, _ in answered:
             self._seconds(route).observe(milliseconds / 1e3)
         while self._scored:
             model_id, rows = self._scored.popitem()

@@ -13,15 +13,14 @@ def recover_jobs(context: Context) -> None:
     settings, jobs, queue = context.settings, context.jobs, context.queue
     for job in jobs.silent(settings.job_lease_seconds):
         if queue.is_waiting(job.id, job.attempt):
-            jobs.vouch(job)
+            jobs.keep_waiting(job)
         elif job.attempt < settings.job_attempts:
             log.warning("Running a job again", extra={"fields": {"job_id": job.id}})
             jobs.retry(job, queue.enqueue)
         else:
             cause = f"Training died {job.attempt} times, most likely for lack of memory or disk."
             jobs.fail(job.id, job.attempt, UnavailableError(cause))
-    jobs.drop_leftovers()
-    queue.forget_finished()
+    _tidy(context)
 
 
 def expire_jobs(context: Context) -> None:
@@ -30,5 +29,10 @@ def expire_jobs(context: Context) -> None:
     for job in context.jobs.silent(patience):
         cause = f"No worker has been running for {patience:g} seconds; start `stumpboost worker`."
         context.jobs.fail(job.id, job.attempt, UnavailableError(cause))
-        context.jobs.drop_upload(job.id)
     context.jobs.forget_old()
+    _tidy(context)
+
+
+def _tidy(context: Context) -> None:
+    context.jobs.drop_leftovers()
+    context.queue.keep_only(lambda: context.jobs.attempts(context.settings.job_lease_seconds))

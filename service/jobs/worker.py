@@ -1,4 +1,4 @@
-"""A training worker: takes one job at a time from the queue, and vouches for it while it runs."""
+"""A training worker: takes one job at a time from the queue, with a heartbeat while it runs."""
 
 import logging
 import os
@@ -20,8 +20,8 @@ from service.store import queue
 
 log = logging.getLogger(__name__)
 
-_BEAT_SECONDS = 0.25
-# A parser can hold the interpreter, and so the heartbeat, for as long as it runs at this pace.
+_HEARTBEAT_SECONDS = 0.25
+# A parser that takes a file whole holds the interpreter, and so the heartbeat, while it runs.
 _SLOWEST_BYTES_A_SECOND = 5e6
 
 
@@ -38,7 +38,7 @@ class _Attempt:
 
     def run(self) -> None:
         jobs, fields = self._context.jobs, {"job_id": self._key[0], "attempt": self._key[1]}
-        if not jobs.beat(*self._key, 0.0):
+        if not jobs.heartbeat(*self._key, 0.0):
             return
         log.info("Job started", extra={"fields": fields})
         threading.Thread(target=self._keep_beating, daemon=True).start()
@@ -61,19 +61,18 @@ class _Attempt:
             )
         finally:
             self._over.set()
-        jobs.drop_upload(self._key[0])
         release_memory()
         log.info("Job ended", extra={"fields": fields})
 
     def _train(self) -> None:
         limits, jobs = self._context.settings.limits, self._context.jobs
-        request, data = jobs.load(self._key[0])
-        if request is None:
+        if not (loaded := jobs.load(self._key[0])):
             return
-        self._grace = len(data) / _SLOWEST_BYTES_A_SECOND
+        request, data = loaded
+        self._grace = min(len(data), limits.json_bytes.most) / _SLOWEST_BYTES_A_SECOND
         self._beat()
         upload = open_file(data, limits)
-        del data
+        del data, loaded
         trained = fit(upload, TrainOptions.model_validate_json(request), limits, self._report)
         jobs.succeed(
             *self._key, trained.model, lambda stored: describe_stored(stored, trained.trace)
@@ -85,12 +84,12 @@ class _Attempt:
         self._progress, self._grace = round(min(share, 0.99), 3), 0.0
 
     def _keep_beating(self) -> None:
-        while self._wanted and not self._over.wait(_BEAT_SECONDS):
+        while self._wanted and not self._over.wait(_HEARTBEAT_SECONDS):
             self._beat()
 
     def _beat(self) -> None:
         with self._beating, suppress(UnavailableError):
-            self._wanted = self._context.jobs.beat(*self._key, self._progress, self._grace)
+            self._wanted = self._context.jobs.heartbeat(*self._key, self._progress, self._grace)
 
 
 def work(context: Context) -> None:
@@ -100,15 +99,14 @@ def work(context: Context) -> None:
     DBOS(
         config={
             "name": queue.APPLICATION,
-            "system_database_url": context.database.engine.url.render_as_string(
-                hide_password=False
-            ),
+            "system_database_url": context.database.url,
             "system_database_engine": context.database.engine,
             "application_version": queue.VERSION,
             # DBOS recovers only an executor's own work, which fails a worker that is gone for
             # good. So each run is a new executor, and recovery goes by heartbeats.
             "executor_id": uuid.uuid4().hex,
             "use_listen_notify": False,
+            "run_migrations": False,
             "log_level": "WARNING",
         }
     )
@@ -118,8 +116,8 @@ def work(context: Context) -> None:
         with suppress(UnavailableError):
             _Attempt(context, job_id, attempt).run()
 
+    context.queue.register()
     DBOS.launch()
-    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.05)
     log.info(
         "Worker ready", extra={"fields": {"pid": os.getpid(), "store": context.database.place}}
     )

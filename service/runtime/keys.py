@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def key_file(settings: Settings) -> Path:
-    return settings.data_dir.expanduser() / "api-key"
+    return settings.data_dir / "api-key"
 
 
 def with_keys(settings: Settings) -> Settings:

@@ -11,13 +11,16 @@ from collections.abc import Callable
 from service.runtime.logs import configure_logging
 from service.settings import Settings
 
+# About two thirds of the weight of an ordinary process. Much less starves on a busy machine.
+_NICENESS = 2
+
 spawn = multiprocessing.get_context("spawn")
 
 
 def become_child(settings: Settings) -> None:
     """Call first in a child. It gives way to scoring, and leaves Ctrl-C to the parent."""
     configure_logging(settings)
-    os.nice(10)
+    os.nice(_NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     when_orphaned(lambda: os._exit(1))
 

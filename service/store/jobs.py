@@ -5,29 +5,31 @@ Every write by a worker names its attempt, so a worker that was given up on can 
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from core.errors import ConflictError, NotFoundError, StumpboostError, quoted
+from core.errors import ConflictError, NotFoundError, StumpboostError, UnavailableError, quoted
 from core.model.document import Model
-from service.runtime.spool import Body, blocks, collect
+from service.runtime.spool import Body
 from service.settings import Settings
 from service.store import models
 from service.store.database import Database
-from service.store.schema import jobs, uploads
+from service.store.paging import page
+from service.store.schema import jobs
+from service.store.uploads import uploads_for
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Enqueue = Callable[[sa.Connection, str, int], None]
 
-_CHUNKS_AT_ONCE = 16
-_ORPHAN_SECONDS = 3600
+# An upload is saved just before its job is; one that has no job after so long never will.
+_ORPHAN_SECONDS = 300
 _ANSWER_SECONDS = 3600
 _KEPT_SECONDS = 30 * 86_400
-_OPEN = jobs.c.status.in_(["queued", "running"])
+OPEN = jobs.c.status.in_(["queued", "running"])
 _SHOWN = [column for column in jobs.c if column.name not in ("request", "answer")]
 
 
@@ -49,28 +51,29 @@ class Job(BaseModel):
 class JobStore:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings, self._now = database, settings, database.now
+        self._uploads = uploads_for(database)
 
-    def add(self, job_id: str, request: str, body: Body, enqueue: Enqueue) -> Job:
-        """Store the upload in chunks, so that other writers get their turn; then the job."""
+    def add(
+        self, job_id: str, request: str, body: Body, enqueue: Enqueue, request_id: str | None = None
+    ) -> Job:
+        """Save the upload, and then the job with its place in the queue."""
         with self._database.transaction() as connection:
             self._check_room(connection)
+        job = {"id": job_id, "request": request, "request_id": request_id}
+        fresh = {"status": "queued", "attempt": 1, "progress": 0}
+        times = {"created_at": self._now, "heartbeat": self._now}
         try:
-            chunks = (
-                {"job_id": job_id, "part": part, "data": data}
-                for part, data in enumerate(blocks(body))
-            )
-            while some := list(islice(chunks, _CHUNKS_AT_ONCE)):
-                with self._database.transaction() as connection:
-                    connection.execute(uploads.insert().values(created_at=self._now), some)
+            self._uploads.save(job_id, body)
             with self._database.exclusive() as connection:
                 self._check_room(connection)
-                times = {"created_at": self._now, "heartbeat": self._now}
-                fresh = {"status": "queued", "attempt": 1, "progress": 0, "request": request}
-                connection.execute(jobs.insert().values(id=job_id, **fresh, **times))
+                connection.execute(jobs.insert().values(**job, **fresh, **times))
                 enqueue(connection, job_id, 1)
                 return _get(connection, job_id)
         except StumpboostError:
-            self.drop_upload(job_id)
+            # A commit whose reply was lost has made the job after all.
+            with suppress(UnavailableError):
+                if not self._are_open([job_id]):
+                    self._uploads.drop(job_id)
             raise
 
     def get(self, job_id: str) -> Job:
@@ -83,10 +86,9 @@ class JobStore:
             return str(connection.scalar(sa.select(jobs.c.answer).filter_by(id=job_id)))
 
     def page(self, limit: int, before: int | None) -> tuple[list[Job], int | None]:
-        query = sa.select(*_SHOWN).order_by(jobs.c.seq.desc()).limit(limit + 1)
         with self._database.transaction() as connection:
-            rows = connection.execute(query.where(jobs.c.seq < before) if before else query).all()
-        return list(map(_job, rows[:limit])), rows[-2].seq if len(rows) > limit else None
+            rows, before = page(connection, sa.select(*_SHOWN), limit, before)
+        return list(map(_job, rows)), before
 
     def counts(self) -> dict[str, int]:
         query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
@@ -101,25 +103,25 @@ class JobStore:
             connection.execute(
                 jobs.update().filter_by(id=job_id).values(status="cancelled", request=None)
             )
-        self.drop_upload(job_id)
+        self._uploads.drop(job_id)
         return job.model_copy(update={"status": "cancelled"})
 
-    def beat(self, job_id: str, attempt: int, progress: float, grace: float = 0) -> bool:
-        """Vouch for the attempt, `grace` seconds ahead. False if it has lost the job."""
+    def heartbeat(self, job_id: str, attempt: int, progress: float, grace: float = 0) -> bool:
+        """Say that the attempt lives, and will for `grace` seconds. False if it lost the job."""
         return self._update(
             job_id, attempt, status="running", progress=progress, heartbeat=self._now + grace
         )
 
-    def load(self, job_id: str) -> tuple[str | None, Body]:
-        """The request and the upload. There is no request once the job has ended."""
-        parts = sa.select(uploads.c.part).filter_by(job_id=job_id).order_by("part")
-        chunk = sa.select(uploads.c.data).filter_by(job_id=job_id)
+    def load(self, job_id: str) -> tuple[str, Body] | None:
+        """The request and the upload, unless the job has ended."""
+        body = self._uploads.load(job_id)
         with self._database.transaction() as connection:
-            body = collect(
-                connection.scalar(chunk.filter_by(part=part)) or b""
-                for part in connection.scalars(parts).all()
-            )
-            return connection.scalar(sa.select(jobs.c.request).filter_by(id=job_id)), body
+            request = connection.scalar(sa.select(jobs.c.request).filter_by(id=job_id))
+        if request is None:
+            return None
+        if body is None:
+            raise ConflictError("The job's table is no longer in the store; send it again.")
+        return request, body
 
     def succeed(
         self, job_id: str, attempt: int, model: Model, answer: Callable[[Model], str]
@@ -127,22 +129,36 @@ class JobStore:
         """Store the model and end the job as one step, so that there is exactly one model."""
         with self._database.exclusive() as connection:
             ending = {"status": "succeeded", "progress": 1, "model_id": model.id, "request": None}
-            if connection.execute(_attempt(job_id, attempt).values(ending)).rowcount:
-                stored, _ = models.insert(connection, model)
-                connection.execute(jobs.update().filter_by(id=job_id).values(answer=answer(stored)))
+            end = _attempt(job_id, attempt).values(ending).returning(jobs.c.request_id)
+            if not (job := connection.execute(end).first()):
+                return
+            stored, _ = models.insert(connection, model, job.request_id)
+            connection.execute(jobs.update().filter_by(id=job_id).values(answer=answer(stored)))
+        self._uploads.drop(job_id)
 
     def fail(self, job_id: str, attempt: int, error: StumpboostError) -> None:
         # PostgreSQL's text cannot hold a NUL, which a quoted cell might.
         cause = {"error": str(error).replace("\0", "\\0"), "error_kind": type(error).__name__}
-        self._update(job_id, attempt, status="failed", request=None, heartbeat=self._now, **cause)
+        if self._update(
+            job_id, attempt, status="failed", request=None, heartbeat=self._now, **cause
+        ):
+            self._uploads.drop(job_id)
 
     def silent(self, seconds: float) -> list[Job]:
-        """The open jobs that no worker has vouched for in so long."""
-        query = sa.select(*_SHOWN).where(_OPEN, jobs.c.heartbeat < self._now - seconds)
+        """The open jobs that have had no heartbeat for so long."""
+        query = sa.select(*_SHOWN).where(OPEN, jobs.c.heartbeat < self._now - seconds)
         with self._database.transaction() as connection:
             return list(map(_job, connection.execute(query)))
 
-    def vouch(self, job: Job) -> None:
+    def attempts(self, seconds: float) -> list[tuple[str, int]]:
+        """Those that a worker may have in hand: of open jobs, or with a heartbeat that recent."""
+        recent = jobs.c.heartbeat > self._now - seconds
+        with self._database.transaction() as connection:
+            query = sa.select(jobs.c.id, jobs.c.attempt).where(OPEN | recent)
+            return [(job.id, job.attempt) for job in connection.execute(query)]
+
+    def keep_waiting(self, job: Job) -> None:
+        """A heartbeat for a job in the queue, from a worker that is busy with another."""
         self._update(job.id, job.attempt, heartbeat=self._now)
 
     def retry(self, job: Job, enqueue: Enqueue) -> None:
@@ -156,22 +172,13 @@ class JobStore:
             if connection.execute(_attempt(job.id, job.attempt).values(again)).rowcount:
                 enqueue(connection, job.id, job.attempt + 1)
 
-    def drop_upload(self, job_id: str) -> None:
-        """Delete the upload, unless its job still needs it."""
-        needed = sa.exists().where(_OPEN, jobs.c.id == job_id)
-        with self._database.transaction() as connection:
-            connection.execute(uploads.delete().where(uploads.c.job_id == job_id, ~needed))
-
     def drop_leftovers(self) -> None:
         """Delete the uploads that a crash left behind: of ended jobs, or of no job."""
-        ended = sa.exists().where(~_OPEN, jobs.c.id == uploads.c.job_id)
-        query = sa.select(uploads.c.job_id).where(
-            ended | (uploads.c.created_at < self._now - _ORPHAN_SECONDS)
-        )
-        with self._database.transaction() as connection:
-            leftovers = set(connection.scalars(query))
-        for job_id in leftovers:
-            self.drop_upload(job_id)
+        ages = self._uploads.ages()
+        are_open = self._are_open(list(ages)) if ages else {}
+        for job_id, age in ages.items():
+            if not are_open.get(job_id, age < _ORPHAN_SECONDS):
+                self._uploads.drop(job_id)
 
     def forget_old(self) -> None:
         """An ended job's answer and error may quote its table, so they are not kept for ever."""
@@ -179,18 +186,24 @@ class JobStore:
         answered = jobs.update().where(jobs.c.answer.is_not(None), idle > _ANSWER_SECONDS)
         with self._database.transaction() as connection:
             connection.execute(answered.values(answer=None))
-            connection.execute(jobs.delete().where(~_OPEN, idle > _KEPT_SECONDS))
+            connection.execute(jobs.delete().where(~OPEN, idle > _KEPT_SECONDS))
+
+    def _are_open(self, ids: list[str]) -> dict[str, bool]:
+        """For those of these jobs that there are."""
+        query = sa.select(jobs.c.id, OPEN.label("is_open")).where(jobs.c.id.in_(ids))
+        with self._database.transaction() as connection:
+            return {job.id: job.is_open for job in connection.execute(query)}
 
     def _update(self, job_id: str, attempt: int, **values: Any) -> bool:
         with self._database.transaction() as connection:
             return bool(connection.execute(_attempt(job_id, attempt).values(values)).rowcount)
 
     def _check_room(self, connection: sa.Connection) -> None:
-        self._settings.check_queue(connection.scalar(sa.select(sa.func.count()).where(_OPEN)) or 0)
+        self._settings.check_queue(connection.scalar(sa.select(sa.func.count()).where(OPEN)) or 0)
 
 
 def _attempt(job_id: str, attempt: int) -> sa.Update:
-    return jobs.update().where(_OPEN).filter_by(id=job_id, attempt=attempt)
+    return jobs.update().where(OPEN).filter_by(id=job_id, attempt=attempt)
 
 
 def _get(connection: sa.Connection, job_id: str) -> Job:

@@ -1,21 +1,21 @@
 """Stored models, their versions and their aliases."""
 
-import hashlib
-import re
 from collections.abc import Sequence
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
-from core.errors import ConflictError, InvalidInputError, NotFoundError, listed, quoted
-from core.model.document import NAME_PATTERN, Model, Summary
+from core.errors import ConflictError, InvalidInputError, listed, quoted
+from core.model.document import FORMAT_VERSION, Model, Summary
+from service.options.aliases import AliasOptions
+from service.store.aliases import Alias, move, remove
 from service.store.database import Database
-from service.store.schema import aliases, changes, models, names
-
-# Aliases start with a letter, so that they cannot be taken for versions.
-ALIAS_PATTERN = r"^[A-Za-z][A-Za-z0-9_.-]{0,99}$"
-_REF = re.compile(rf"({NAME_PATTERN[1:-1]})(?:@(?:([0-9]{{1,18}})|({ALIAS_PATTERN[1:-1]})))?")
-_CHANGES_KEPT = 10_000
+from service.store.documents import read_document
+from service.store.history import Event, record
+from service.store.paging import page
+from service.store.refs import announce, no_model, resolve
+from service.store.schema import aliases, changes, history, models, names
 
 
 class Listing(Summary):
@@ -28,45 +28,51 @@ class ModelStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, model: Model) -> tuple[Model, bool]:
+    def add(self, model: Model, request_id: str | None = None) -> tuple[Model, bool]:
         """The model as stored, with its version, and whether it is new."""
         with self._database.exclusive() as connection:
-            return insert(connection, model)
+            return insert(connection, model, request_id)
 
     def resolve(self, ref: str) -> str:
         """The id of the model that `ref` means now."""
         with self._database.transaction() as connection:
-            return _resolve(connection, ref)
+            return resolve(connection, ref)
 
     def document(self, ref: str) -> str:
         with self._database.transaction() as connection:
-            query = sa.select(models.c.document).where(models.c.id == _resolve(connection, ref))
+            query = sa.select(models.c.document).where(models.c.id == resolve(connection, ref))
             document: str | None = connection.scalar(query)
         if document is None:
-            raise _no_model(ref)
+            raise no_model(ref)
         return document
 
     def listings(
         self, limit: int, before: int | None, name: str | None = None
     ) -> tuple[list[bytes], int | None]:
         """A page of `Listing`s as JSON, newest first, and the `before` of the next page."""
-        query = sa.select(models.c.seq, models.c.id, models.c.summary).order_by(models.c.seq.desc())
-        if before is not None:
-            query = query.where(models.c.seq < before)
+        query = sa.select(models.c.seq, models.c.id, models.c.summary)
         if name is not None:
             query = query.where(models.c.name == name)
         with self._database.transaction() as connection:
-            rows = connection.execute(query.limit(limit + 1)).all()
+            rows, before = page(connection, query, limit, before)
             holders = _aliases_of(connection, [row.id for row in rows])
         items = [
-            orjson.dumps(orjson.loads(row.summary) | {"aliases": holders[row.id]})
-            for row in rows[:limit]
+            orjson.dumps(orjson.loads(row.summary) | {"aliases": holders[row.id]}) for row in rows
         ]
-        return items, rows[-2].seq if len(rows) > limit else None
+        return items, before
 
-    def delete(self, ref: str) -> None:
+    def versions(self, name: str) -> list[int]:
+        query = sa.select(models.c.version).filter_by(name=name).order_by(models.c.version)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(query))
+
+    def ids(self) -> set[str]:
+        with self._database.transaction() as connection:
+            return set(connection.scalars(sa.select(models.c.id)))
+
+    def delete(self, ref: str, request_id: str | None = None) -> None:
         with self._database.exclusive() as connection:
-            model_id = _resolve(connection, ref)
+            model_id = resolve(connection, ref)
             if ref != model_id and not ref.partition("@")[2].isdecimal():
                 raise InvalidInputError(
                     f"Deleting needs an id or name@version, since {quoted(ref)} can change meaning."
@@ -75,33 +81,44 @@ class ModelStore:
                 raise ConflictError(
                     f"The alias {listed(holders)} points to this model; move or delete it first."
                 )
-            name = connection.scalar(sa.select(models.c.name).where(models.c.id == model_id))
+            query = sa.select(models.c.name, models.c.version).filter_by(id=model_id)
+            name, version = connection.execute(query).one()
+            record(connection, "deleted", name, version, model_id, request_id)
             connection.execute(models.delete().where(models.c.id == model_id))
-            _announce(connection, model_id, name)
+            announce(connection, model_id, name)
 
     def aliases(self, name: str) -> dict[str, int]:
         query = (
             sa.select(aliases.c.alias, models.c.version).join(models).where(aliases.c.name == name)
         )
         with self._database.transaction() as connection:
-            _resolve(connection, f"{name}@latest")
+            resolve(connection, f"{name}@latest")
             return {row.alias: row.version for row in connection.execute(query)}
 
-    def set_alias(self, name: str, alias: str, version: int) -> str:
-        if alias == "latest":
-            raise InvalidInputError("'latest' always means the newest version, and cannot be set.")
-        with self._database.exclusive() as connection:
-            model_id = _resolve(connection, f"{name}@{version}")
-            connection.execute(aliases.delete().filter_by(name=name, alias=alias))
-            connection.execute(aliases.insert().values(name=name, alias=alias, model_id=model_id))
-            _announce(connection, name)
-        return model_id
+    def all_aliases(self) -> list[tuple[str, str, str]]:
+        """Every name, alias and the id that it points to."""
+        with self._database.transaction() as connection:
+            return [(a.name, a.alias, a.model_id) for a in connection.execute(sa.select(aliases))]
 
-    def delete_alias(self, name: str, alias: str) -> None:
+    def set_alias(
+        self, name: str, alias: str, to: AliasOptions, request_id: str | None = None
+    ) -> Alias:
         with self._database.exclusive() as connection:
-            if not connection.execute(aliases.delete().filter_by(name=name, alias=alias)).rowcount:
-                raise NotFoundError(f"There is no alias {quoted(f'{name}@{alias}')}.")
-            _announce(connection, name)
+            return move(connection, name, alias, to, request_id)
+
+    def delete_alias(
+        self, name: str, alias: str, force: bool = False, request_id: str | None = None
+    ) -> None:
+        with self._database.exclusive() as connection:
+            remove(connection, name, alias, force, request_id)
+
+    def history(self, name: str, limit: int, before: int | None) -> tuple[list[Event], int | None]:
+        """A page of events, newest first. A name's history outlives its models."""
+        with self._database.transaction() as connection:
+            if not connection.scalar(sa.select(names.c.name).filter_by(name=name)):
+                raise no_model(name)
+            rows, before = page(connection, sa.select(history).filter_by(name=name), limit, before)
+        return [Event(**row._mapping) for row in rows], before
 
     def changes_since(self, seen: int) -> Sequence[tuple[int, str]]:
         """Numbers and subjects from `seen` itself on; just the newest if `seen` is gone."""
@@ -113,14 +130,13 @@ class ModelStore:
         return [(row.seq, row.subject) for row in rows]
 
 
-def insert(connection: sa.Connection, model: Model) -> tuple[Model, bool]:
+def insert(connection: sa.Connection, model: Model, request_id: str | None) -> tuple[Model, bool]:
     """`ModelStore.add`, within an exclusive transaction."""
-    digest = hashlib.sha256(model.model_dump_json(exclude={"version"}).encode()).hexdigest()
-    query = sa.select(models.c.digest, models.c.version).where(models.c.id == model.id)
-    if stored := connection.execute(query).first():
-        if stored.digest != digest:
+    if document := connection.scalar(sa.select(models.c.document).filter_by(id=model.id)):
+        stored = read_document(document)
+        if _content(stored) != _content(model):
             raise ConflictError(f"A different model is stored under the id {quoted(model.id)}.")
-        return model.model_copy(update={"version": stored.version}), False
+        return stored, False
     # An id wins over a name, so a clash would let one model stand in for another.
     if (
         model.id == model.name
@@ -133,16 +149,26 @@ def insert(connection: sa.Connection, model: Model) -> tuple[Model, bool]:
     )
     connection.execute(
         models.insert().values(
-            id=model.id,
-            name=model.name,
-            version=model.version,
-            digest=digest,
-            summary=model.summary().model_dump_json(),
-            document=model.model_dump_json(),
+            id=model.id, name=model.name, version=model.version, **written(model)
         )
     )
-    _announce(connection, model.id, model.name)
+    record(connection, "created", model.name, model.version, model.id, request_id)
+    announce(connection, model.id, model.name)
     return model, True
+
+
+def written(model: Model) -> dict[str, Any]:
+    """The columns that hold a model's text."""
+    return {
+        "summary": model.summary().model_dump_json(),
+        "document": model.model_dump_json(),
+        "format_version": FORMAT_VERSION,
+    }
+
+
+def _content(model: Model) -> str:
+    """All of a model but its version, which each server gives for itself."""
+    return model.model_dump_json(exclude={"version"})
 
 
 def _aliases_of(connection: sa.Connection, ids: list[str]) -> dict[str, list[str]]:
@@ -158,33 +184,3 @@ def _next_version(connection: sa.Connection, name: str) -> int:
     write = names.update().filter_by(name=name) if last else names.insert()
     connection.execute(write.values(name=name, last_version=last + 1))
     return last + 1
-
-
-def _resolve(connection: sa.Connection, ref: str) -> str:
-    if not (parts := _REF.fullmatch(ref)):
-        raise _no_model(ref)
-    name, version, alias = parts.groups()
-    of_name = sa.select(models.c.id).where(models.c.name == name)
-    latest = of_name.order_by(models.c.version.desc()).limit(1)
-    aliased = sa.select(aliases.c.model_id).filter_by(name=name, alias=alias or "production")
-    if version:
-        queries = [of_name.where(models.c.version == int(version))]
-    elif alias:
-        queries = [latest if alias == "latest" else aliased]
-    else:
-        queries = [sa.select(models.c.id).where(models.c.id == name), aliased, latest]
-    for query in queries:
-        if model_id := connection.scalar(query):
-            return str(model_id)
-    raise _no_model(ref)
-
-
-def _announce(connection: sa.Connection, *subjects: str | None) -> None:
-    last = connection.scalar(sa.select(sa.func.max(changes.c.seq))) or 0
-    numbered = enumerate(filter(None, subjects), last + 1)
-    connection.execute(changes.insert(), [{"seq": seq, "subject": s} for seq, s in numbered])
-    connection.execute(changes.delete().where(changes.c.seq < last - _CHANGES_KEPT))
-
-
-def _no_model(ref: str) -> NotFoundError:
-    return NotFoundError(f"There is no model {quoted(ref)}; GET /models lists those there are.")

@@ -1,4 +1,10 @@
-"""Hands jobs to workers through DBOS. Each attempt at a job is one workflow."""
+"""Hands jobs to workers through DBOS. Each attempt at a job is one workflow.
+
+DBOS keeps the order, gives each workflow to one worker, and holds a worker to one at a time. It
+cannot tell that a worker is gone for good, so that is left to heartbeats and `jobs/recovery.py`.
+"""
+
+from collections.abc import Callable, Iterable
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient
@@ -11,17 +17,30 @@ WORKFLOW = "train"
 # DBOS runs only workflows of its own version, which is a hash of the code unless it is pinned.
 VERSION = "1"
 
+_POLL_SECONDS = 0.05
+
+
+def migrate_queue(database: Database) -> None:
+    with database.translating():
+        DBOS.migrate(database.url)
+
 
 class Queue:
     def __init__(self, database: Database) -> None:
-        with database.translating():
-            DBOS.migrate(database.engine.url.render_as_string(hide_password=False))
         self._database = database
-        self._client = DBOSClient(
-            system_database_engine=database.engine,
-            application_name=APPLICATION,
-            retry_connection_errors=False,
-        )
+        with database.translating():
+            self._client = DBOSClient(
+                system_database_engine=database.engine,
+                application_name=APPLICATION,
+                retry_connection_errors=False,
+            )
+
+    def register(self) -> None:
+        """Before a worker launches, since one that runs looks for new queues only once a second."""
+        with self._database.translating():
+            self._client.register_queue(
+                QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS
+            )
 
     def enqueue(self, connection: sa.Connection, job_id: str, attempt: int) -> None:
         """Within the job's own transaction, so that neither exists without the other."""
@@ -30,7 +49,7 @@ class Queue:
             {
                 "queue_name": QUEUE,
                 "workflow_name": WORKFLOW,
-                "workflow_id": f"{job_id}:{attempt}",
+                "workflow_id": _workflow_id(job_id, attempt),
                 "app_version": VERSION,
             },
             job_id,
@@ -39,11 +58,20 @@ class Queue:
 
     def is_waiting(self, job_id: str, attempt: int) -> bool:
         with self._database.translating():
-            ids = [f"{job_id}:{attempt}"]
+            ids = [_workflow_id(job_id, attempt)]
             return bool(self._client.list_workflows(workflow_ids=ids, status="ENQUEUED"))
 
-    def forget_finished(self) -> None:
+    def keep_only(self, attempts: Callable[[], Iterable[tuple[str, int]]]) -> None:
+        """Delete all workflows but those of `attempts`: finished, cancelled or left by a death."""
         with self._database.translating():
-            finished = self._client.list_workflows(status=["SUCCESS", "ERROR"], limit=500)
-            if finished:
-                self._client.delete_workflows([workflow.workflow_id for workflow in finished])
+            found = self._client.list_workflows(
+                name=WORKFLOW, queue_name=QUEUE, limit=1000, load_input=False, load_output=False
+            )
+            stale = {workflow.workflow_id for workflow in found}
+            # Asked for second, so that a job added meanwhile is not taken for one that is gone.
+            if stale := stale and stale - {_workflow_id(*attempt) for attempt in attempts()}:
+                self._client.delete_workflows(list(stale))
+
+
+def _workflow_id(job_id: str, attempt: int) -> str:
+    return f"{job_id}:{attempt}"

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 _Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
@@ -14,10 +14,11 @@ models = sa.Table(
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("name", sa.Text),
     sa.Column("version", sa.BigInteger),
-    sa.Column("digest", sa.Text, nullable=False),
     sa.Column("summary", sa.Text, nullable=False),
     sa.Column("document", sa.Text, nullable=False),
+    sa.Column("format_version", sa.Integer, nullable=False, server_default="1"),
     sa.UniqueConstraint("name", "version"),
+    sa.Index("ix_models_format_version", "format_version", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -60,9 +61,11 @@ jobs = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("request", sa.Text),
     sa.Column("answer", sa.Text),
+    sa.Column("request_id", sa.Text),
     sqlite_autoincrement=True,
 )
 
+# In SQLite it is empty, except in a back-up: there, uploads are files.
 uploads = sa.Table(
     "uploads",
     metadata,
@@ -70,4 +73,39 @@ uploads = sa.Table(
     sa.Column("part", sa.Integer, primary_key=True),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+history = sa.Table(
+    "history",
+    metadata,
+    sa.Column("seq", _Serial, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, index=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("version", sa.BigInteger, nullable=False),
+    sa.Column("model_id", sa.Text, nullable=False),
+    sa.Column("alias", sa.Text),
+    sa.Column("previous_version", sa.BigInteger),
+    sa.Column("request_id", sa.Text),
+    sqlite_autoincrement=True,
+)
+
+# `hour` is in hours since 1970; `counts` is little-endian int64, compressed with zlib.
+live_counts = sa.Table(
+    "live_counts",
+    metadata,
+    sa.Column(
+        "model_id", sa.Text, sa.ForeignKey("models.id", ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("hour", sa.Integer, primary_key=True, index=True),
+    sa.Column("counts", sa.LargeBinary, nullable=False),
+)
+
+# The last batch of live counts that each process added, so that none is added twice.
+live_writers = sa.Table(
+    "live_writers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("batch", sa.BigInteger, nullable=False),
+    sa.Column("written_at", sa.Double, nullable=False),
 )

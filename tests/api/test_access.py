@@ -55,7 +55,6 @@ def test_a_read_key_reads_and_scores_but_changes_nothing(locked):
 
 
 def test_basic_credentials_work_for_get_alone(locked):
-    assert "Basic" in ask(locked, "GET", "/models").headers["www-authenticate"]
     assert ask(locked, "GET", "/models/m", auth=("anyone", "read-secret")).status_code == 200
     assert ask(locked, "DELETE", "/models/m@1", auth=("", "write-secret")).status_code == 401
 

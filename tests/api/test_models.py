@@ -89,6 +89,9 @@ def test_a_bare_name_follows_production_once_that_is_set(client):
     assert [item["aliases"] for item in listed] == [[], [], ["production"]]
     assert "<code>production</code>" in client.http.get("/").text
     assert client.http.delete("/models/promoted@1").status_code == 409
-    assert client.http.delete("/models/promoted/aliases/production").status_code == 204
     assert client.http.delete("/models/promoted@3").status_code == 204
+    refusal = client.http.delete("/models/promoted/aliases/production")
+    assert refusal.status_code == 409 and "newest version, 2" in refusal.json()["detail"]
+    assert live() == first["id"]
+    assert client.http.delete("/models/promoted/aliases/production?force=true").status_code == 204
     assert live() == second["id"]

@@ -16,9 +16,12 @@ from core.model.recipe import Recipe
 from service.actions.context import Context
 from service.actions.registry import Registry
 from service.jobs.recovery import expire_jobs, recover_jobs
+from service.options.aliases import AliasOptions
 from service.settings import Settings
 from service.store import schema
 from service.store.documents import read_document
+from service.store.setup import set_up
+from service.store.uploads import uploads_for
 from tests.servers import eventually
 
 DATA = Dataset([Column("x\0好", np.arange(4.0))], "y", np.array([0, 0, 1, 1]), [False, True])
@@ -34,7 +37,7 @@ def context(tmp_path, store_settings):
     brief = {"job_lease_seconds": 1e-9, "job_patience_seconds": 1e-9, "job_attempts": 2}
     context = Context(Settings(data_dir=tmp_path, max_queued_jobs=2, **brief, **store_settings))
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: context.database.migrate(), range(4)))
+        list(pool.map(lambda _: set_up(context.database, context.settings), range(4)))
     yield context
     context.database.engine.dispose()
 
@@ -43,21 +46,23 @@ def add_job(context, body=b"x,y\n", enqueue=lambda *_: None):
     return context.jobs.add(uuid.uuid4().hex, "{}", body, enqueue)
 
 
-def upload_parts(context):
-    with context.database.transaction() as connection:
-        return connection.scalar(sa.select(sa.func.count()).select_from(schema.uploads))
+def uploads(context):
+    return set(uploads_for(context.database).ages())
 
 
 def test_migrations_build_the_declared_schema(context):
+    # In SQLite, the tables of DBOS lie beside ours.
+    ours = {"include_name": lambda name, kind, _: kind != "table" or name in schema.metadata.tables}
     with context.database.transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        migrated = MigrationContext.configure(connection, opts=ours)
+        assert compare_metadata(migrated, schema.metadata) == []
 
 
 def test_a_store_from_a_newer_release_is_refused(context):
     with context.database.transaction() as connection:
         connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(StumpboostError, match="newer stumpboost"):
-        context.database.migrate()
+        set_up(context.database, context.settings)
 
 
 def test_a_model_comes_back_as_it_went_in(context):
@@ -81,7 +86,7 @@ def test_refs_and_aliases(context):
     models = context.models
     one, two = (models.add(fresh("m"))[0].id for _ in range(2))
     assert [models.resolve(ref) for ref in (one, "m", "m@1", "m@latest")] == [one, two, one, two]
-    models.set_alias("m", "production", 1)
+    models.set_alias("m", "production", AliasOptions(version=1))
     assert [models.resolve(ref) for ref in ("m", "m@production", "m@latest")] == [one, one, two]
     for ref in ("n", "m@3", "m@staging", "m@", "\0"):
         with pytest.raises(NotFoundError):
@@ -111,15 +116,15 @@ def test_the_cache_follows_changes_and_stays_within_its_size(context):
     assert registry.get("m").model.id == ids[-2]
 
 
-def test_an_upload_waits_in_chunks_until_its_job_ends(context):
+def test_an_upload_waits_until_its_job_ends(context):
     body = np.random.default_rng(0).bytes(20_000_000)
     job = add_job(context, body)
     context.jobs.drop_leftovers()
-    assert upload_parts(context) == 20
+    assert uploads(context) == {job.id}
     request, loaded = context.jobs.load(job.id)
     assert (request, loaded[:]) == ("{}", body)
     context.jobs.cancel(job.id)
-    assert upload_parts(context) == 0
+    assert not uploads(context)
 
 
 def test_only_the_current_attempt_can_store_a_model(context):
@@ -158,4 +163,4 @@ def test_a_job_waits_while_queued_and_fails_after_its_last_attempt(context):
     assert context.jobs.get(waiting.id).attempt == 1
     eventually(lambda: expire_jobs(context) or not context.jobs.get(waiting.id).is_open)
     assert "No worker" in context.jobs.get(waiting.id).error
-    assert upload_parts(context) == 0
+    assert not uploads(context)

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `Database.migrate` hands it a connection that holds the write lock."""
+"""Alembic's entry point. `set_up` hands it a connection that holds the write lock."""
 
 from alembic import context
 
