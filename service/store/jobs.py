@@ -112,6 +112,9 @@ class JobStore:
             job_id, attempt, status="running", progress=progress, heartbeat=self._now + grace
         )
 
+    def report(self, job_id: str, attempt: int, progress: float) -> None:
+        self._update(job_id, attempt, progress=progress)
+
     def load(self, job_id: str) -> tuple[str, Body] | None:
         """The request and the upload, unless the job has ended."""
         body = self._uploads.load(job_id)

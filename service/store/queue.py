@@ -5,9 +5,10 @@ cannot tell that a worker is gone for good, so that is left to heartbeats and `j
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient
+from dbos import DBOS, DBOSClient, error
 
 from service.store.database import Database
 
@@ -55,6 +56,11 @@ class Queue:
             job_id,
             attempt,
         )
+
+    def wake(self) -> None:
+        """Spare the worker in this process, if there is one, the wait for its next poll."""
+        with suppress(error.DBOSException):
+            DBOS.wake_queue(QUEUE)
 
     def is_waiting(self, job_id: str, attempt: int) -> bool:
         with self._database.translating():
