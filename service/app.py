@@ -17,6 +17,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from core.errors import UnavailableError
+from service.actions.context import Context
 from service.api import (
     explain,
     exports,
@@ -34,6 +35,7 @@ from service.api.openapi import DESCRIPTION, complete_openapi
 from service.api.problems import handle_errors
 from service.api.state import State
 from service.jobs.recovery import expire_jobs
+from service.runtime.helpers import Pool
 from service.runtime.keys import with_keys
 from service.runtime.logs import configure_logging
 from service.runtime.processes import when_orphaned
@@ -48,7 +50,7 @@ _FORGET_SECONDS = 600
 
 def create_app(settings: Settings) -> ASGIApp:
     """The store must have been set up."""
-    state = State(settings)
+    state = State(Pool(Context(settings)))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -62,6 +64,7 @@ def create_app(settings: Settings) -> ASGIApp:
         _repeat(state.context.live.forget_old, _FORGET_SECONDS, stopping)
         yield
         stopping.set()
+        state.tally.flush()
         await asyncio.to_thread(state.close)
         with suppress(UnavailableError):
             await asyncio.to_thread(state.context.live.flush)

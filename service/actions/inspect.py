@@ -14,8 +14,8 @@ from service.formats.reader import Upload
 from service.formats.request import Payload, open_request
 from service.formats.table import no_rows
 from service.limits import Limits
+from service.options.inspecting import EvaluateOptions
 from service.options.reading import ReadOptions
-from service.options.scoring import EvaluateOptions
 
 
 class EvaluateAnswer(Evaluation):

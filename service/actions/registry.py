@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from core.errors import UnavailableError
+from core.inspect.contributions import Explainer
 from core.model.document import Model
 from core.model.labels import label_text
 from core.model.scorer import Scorer
@@ -33,7 +34,7 @@ class Compiled:
         self.encoder = encoder or Encoder(model)
         self._cut: tuple[int, Compiled] | None = None
         # What the cost of a request is estimated from.
-        self.lookups = len(model.features) * model.n_outputs
+        self.lookups = len(self.scorer.terms) * model.n_outputs
         self.text_columns = sum(feature.type != "number" for feature in model.columns)
         self.prediction_bytes = 2 * _members(map(label_text, model.classes or ["value"]))
         self.explanation_bytes = model.n_outputs * _members(model.features)
@@ -41,6 +42,10 @@ class Compiled:
     @cached_property
     def writer(self) -> JsonWriter:
         return JsonWriter(self.scorer)
+
+    @property
+    def explainer(self) -> Explainer:
+        return self.writer.explainer
 
     def first(self, n_estimators: int | None) -> "Compiled":
         """The model cut to its first stumps. The last such cut is remembered."""

@@ -19,7 +19,7 @@ from service.formats.request import Payload, open_request
 from service.limits import Limits
 from service.options.training import TrainOptions
 from service.runtime.spool import Body
-from service.store.documents import check_limits, read_document
+from service.store.documents import accept_document
 from service.store.jobs import Job
 
 _TRACE_ROUNDS = 4_000
@@ -41,6 +41,7 @@ class Created:
 
     model_id: str
     answer: str
+    is_new: bool = True
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,11 @@ class Prepared:
     warnings: list[str]
 
 
-def describe_stored(model: Model, trace: list[TraceRound] | None = None) -> str:
-    links = Links(model=f"/models/{model.id}", report=f"/models/{model.id}/report")
+def describe_stored(
+    model: Model, trace: list[TraceRound] | None = None, root_path: str = ""
+) -> str:
+    path = f"{root_path}/models/{model.id}"
+    links = Links(model=path, report=f"{path}/report")
     return TrainAnswer(**dict(model.summary()), links=links, trace=trace).model_dump_json()
 
 
@@ -72,11 +76,13 @@ def open_training(payload: Payload, limits: Limits) -> tuple[Upload, TrainOption
     return upload, options
 
 
-def open_and_attempt(context: Context, payload: Payload) -> Created | Deferred:
-    return attempt(context, *open_training(payload, context.settings.limits))
+def open_and_attempt(context: Context, payload: Payload, request_id: str) -> Created | Deferred:
+    return attempt(context, *open_training(payload, context.settings.limits), request_id)
 
 
-def attempt(context: Context, upload: Upload, options: TrainOptions) -> Created | Deferred:
+def attempt(
+    context: Context, upload: Upload, options: TrainOptions, request_id: str
+) -> Created | Deferred:
     """Train on the spot if that is quick, which only the table's classes and shape can tell."""
     deferred, seconds = Deferred(upload.file, options), cost.reading(upload.file)
     if not options.wait or cost.is_job(seconds):
@@ -85,23 +91,30 @@ def attempt(context: Context, upload: Upload, options: TrainOptions) -> Created 
     if cost.is_job(seconds + cost.training(prepared.dataset, options)):
         return deferred
     trained = learn(prepared, options, lambda share: None)
-    stored, _ = context.models.add(trained.model)
-    return Created(stored.id, describe_stored(stored, trained.trace))
+    return _store(context, trained.model, request_id, trained.trace)
 
 
-def enqueue(context: Context, deferred: Deferred) -> Job:
+def enqueue(context: Context, deferred: Deferred, request_id: str) -> Job:
     request = deferred.options.model_dump_json(exclude_unset=True)
-    return context.jobs.add(uuid.uuid4().hex, request, deferred.file, context.queue.enqueue)
+    job = context.jobs.add(
+        uuid.uuid4().hex, request, deferred.file, context.queue.enqueue, request_id
+    )
+    context.queue.wake()
+    return job
 
 
-def import_model(context: Context, payload: Payload) -> tuple[Created, bool]:
-    """Store a caller's document, and say whether it was new."""
-    document = unzip(payload.body, context.settings.limits)
-    context.settings.limits.model_bytes.check(len(document), "bytes in the model document")
-    model = read_document(document[:])
-    check_limits(model, context.settings.limits)
-    stored, new = context.models.add(model)
-    return Created(stored.id, describe_stored(stored)), new
+def import_model(context: Context, payload: Payload, request_id: str) -> Created:
+    limits = context.settings.limits
+    document = unzip(payload.body, limits)
+    limits.model_bytes.check(len(document), "bytes in the model document")
+    return _store(context, accept_document(document[:], limits), request_id)
+
+
+def _store(
+    context: Context, model: Model, request_id: str, trace: list[TraceRound] | None = None
+) -> Created:
+    stored, is_new = context.models.add(model, request_id)
+    return Created(stored.id, describe_stored(stored, trace, context.settings.root_path), is_new)
 
 
 def fit(upload: Upload, options: TrainOptions, limits: Limits, progress: Progress) -> Trained:

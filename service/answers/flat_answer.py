@@ -1,6 +1,8 @@
-"""Predictions as a flat table: CSV or Arrow, in pieces."""
+"""Predictions as a flat table, in pieces: CSV, Arrow or Parquet."""
 
 import io
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,15 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 from core import parallel
 from core.errors import InvalidInputError, quoted
 from core.inspect.contributions import Explainer
 from core.model.document import Model
 from core.model.labels import label_text
-from service.answers.predictions import Predictions, as_list
+from service.answers.media import ARROW, CSV, PARQUET
+from service.answers.predictions import Run, Scored, as_list
 from service.answers.reasons import Phrasebook
 
 # What a spreadsheet would run, and the escape itself, so that it can be undone.
@@ -23,65 +27,118 @@ _NEGATIVE = r"^-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
 _BLOCK_ROWS = 2_048
 
 
-def write_arrow(model: Model, scored: Predictions, explainer: Explainer | None) -> list[bytes]:
-    about = {"model_id": model.id, "warnings": orjson.dumps(scored.warnings)}
-    table = pa.table(_columns(model, scored, explainer), metadata=about)
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return [sink.getvalue().to_pybytes()]
+def write_flat(
+    model: Model, explainer: Explainer | None, scored: Scored, media_type: str
+) -> Iterator[bytes]:
+    layout = _Layout(model, explainer, scored.options.bad_rows == "mark", media_type == CSV)
+    tables = map(layout.table, scored.runs(_array))
+    return _as_csv(tables) if media_type == CSV else _as_binary(tables, media_type)
 
 
-def write_csv(model: Model, scored: Predictions, explainer: Explainer | None) -> list[bytes]:
-    columns = _columns(model, scored, explainer)
-    names = _defused(pa.array(list(columns))).to_pylist()
-    table = pa.table(list(map(_defused, columns.values())), names)
-
-    def write(rows: slice) -> bytes:
+def _as_csv(tables: Iterator[Any]) -> Iterator[bytes]:
+    def write(part: tuple[Any, bool]) -> bytes:
         sink = io.BytesIO()
-        options = pyarrow.csv.WriteOptions(include_header=not rows.start)
-        pyarrow.csv.write_csv(table[rows], sink, options)
+        pyarrow.csv.write_csv(part[0], sink, pyarrow.csv.WriteOptions(include_header=part[1]))
         return sink.getvalue()
 
-    blocks = parallel.blocks(max(1, len(table)), _BLOCK_ROWS)
-    return parallel.each(write, blocks, len(table) * len(names))
+    for index, table in enumerate(tables):
+        blocks = parallel.blocks(max(1, len(table)), _BLOCK_ROWS)
+        parts = [(table[rows], not (index or rows.start)) for rows in blocks]
+        # A number takes as long to write as ten take to compute with.
+        yield b"".join(parallel.each(write, parts, 10 * len(table) * table.num_columns))
 
 
-def _columns(model: Model, scored: Predictions, explainer: Explainer | None) -> dict[str, Any]:
-    classes = list(map(label_text, model.classes or ()))
-    suffixes = [f"_{name}" for name in classes] if model.n_outputs > 1 else [""]
-    own: list[tuple[str, Any]] = [
-        ("value", scored.scores[:, 0] if scored.amounts is None else scored.amounts),
-        ("score", scored.scores[:, 0]),
-    ]
-    if scored.labels is not None and scored.probabilities is not None:
-        own = [("label", _array(model.classes).take(scored.labels))]
-        own += zip([f"score{suffix}" for suffix in suffixes], scored.scores.T, strict=True)
-        own += zip([f"probability_{name}" for name in classes], scored.probabilities.T, strict=True)
-    if explainer and scored.slots is not None:
-        by_output = explainer.scorer.baseline, explainer.contributions(scored.slots)
-        for suffix, baseline, amounts in zip(suffixes, *by_output, strict=True):
-            own.append((f"baseline{suffix}", np.full(len(scored.scores), baseline)))
-            own += zip([f"contribution{suffix}_{n}" for n in model.features], amounts, strict=True)
-        reasons = list(enumerate(Phrasebook(explainer, str.encode).reasons(scored), 1))
-        own += [(f"reason_{k}", pa.array(r.sentences, pa.string())) for k, r in reasons]
-        own += [(f"reason_feature_{k}", pa.array(r.features, pa.string())) for k, r in reasons]
-    columns = {name: _array(cells) for name, cells in scored.kept.items()}
-    for name, cells in own:
-        if name in columns:
-            raise InvalidInputError(
-                f"The answer would have two columns named {quoted(name)}; rename yours."
-            )
-        columns[name] = _array(cells)
-    return columns
+class _Pieces(io.RawIOBase):
+    """A file whose bytes are taken away as they are written."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any, /) -> int:
+        self._pieces.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+def _as_binary(tables: Iterator[Any], media_type: str) -> Iterator[bytes]:
+    first, sink = next(tables), _Pieces()
+    new_writer = {PARQUET: pyarrow.parquet.ParquetWriter, ARROW: pa.ipc.new_stream}
+    try:
+        with new_writer.get(media_type, pa.ipc.new_file)(sink, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
+                yield sink.take()
+    except pa.ArrowNotImplementedError:
+        raise InvalidInputError("A kept column has a type that this format cannot hold.") from None
+    yield sink.take()
+
+
+class _Layout:
+    """The columns of an answer. With `defuse`, no text in them is a formula to a spreadsheet."""
+
+    def __init__(self, model: Model, explainer: Explainer | None, mark: bool, defuse: bool) -> None:
+        self._model, self._explainer, self._mark = model, explainer, mark
+        self._safe = defused if defuse else lambda column: column
+        self._phrasebook = explainer and Phrasebook(explainer, str.encode)
+        self._labels = self._safe(_array(model.classes or []))
+        self._classes = list(map(label_text, model.classes or ()))
+        self._suffixes = [f"_{name}" for name in self._classes] if model.n_outputs > 1 else [""]
+
+    def table(self, run: Run) -> Any:
+        own = [*self._predictions(run), *self._explanations(run)]
+        if self._mark:
+            errors = np.full(len(run), None, object)
+            errors[list(run.errors)] = list(run.errors.values())
+            error = pa.array(errors, pa.string())
+            own = [(name, pc.if_else(error.is_null(), cells, None)) for name, cells in own]
+            own.append(("error", self._safe(error)))
+        columns = {name: self._safe(cells) for name, cells in run.kept.items()}
+        for name, cells in own:
+            if name in columns:
+                raise InvalidInputError(
+                    f"The answer would have two columns named {quoted(name)}; rename yours."
+                )
+            columns[name] = cells
+        names = self._safe(pa.array(list(columns))).to_pylist()
+        return pa.table(list(columns.values()), names, metadata={"model_id": self._model.id})
+
+    def _predictions(self, run: Run) -> Iterator[tuple[str, Any]]:
+        predicted = run.predicted
+        if predicted.probabilities is None:
+            yield from run.amounts().items()
+            return
+        yield "label", self._labels.take(predicted.labels)
+        yield from zip([f"score{s}" for s in self._suffixes], predicted.scores.T, strict=True)
+        names = [f"probability_{name}" for name in self._classes]
+        yield from zip(names, predicted.probabilities.T, strict=True)
+
+    def _explanations(self, run: Run) -> Iterator[tuple[str, Any]]:
+        if not (self._explainer and self._phrasebook):
+            return
+        baselines = self._explainer.scorer.baseline
+        by_output = self._explainer.contributions(run.predicted.slots)
+        for suffix, baseline, amounts in zip(self._suffixes, baselines, by_output, strict=True):
+            yield f"baseline{suffix}", np.full(len(run), baseline)
+            names = [f"contribution{suffix}_{name}" for name in self._model.features]
+            yield from zip(names, amounts, strict=True)
+        reasons = list(enumerate(self._phrasebook.reasons(run), 1))
+        texts = [(f"reason_{rank}", reason.sentences) for rank, reason in reasons]
+        texts += [(f"reason_feature_{rank}", reason.features) for rank, reason in reasons]
+        for name, cells in texts:
+            yield name, self._safe(pa.array(cells, pa.string()))
 
 
 def _array(cells: Any) -> Any:
     """An Arrow column has one type, so JSON cells of several types become text."""
-    if isinstance(cells, np.ndarray):
-        return pa.array(cells)
     if not isinstance(cells, list):
-        return cells
+        # An Arrow file cannot hold a dictionary that changes from batch to batch.
+        return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
     kinds = set(map(type, cells)) - {type(None)}
     small = all(abs(cell) < 2**53 for cell in cells if type(cell) is int)
     if kinds in ({str}, {bool}) or (kinds <= {int, float} and small):
@@ -95,7 +152,7 @@ def _text(cell: Any) -> str | None:
     )
 
 
-def _defused(column: Any) -> Any:
+def defused(column: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
     kind = column.type
     plain = pa.types.is_primitive(kind) and not pa.types.is_interval(kind)

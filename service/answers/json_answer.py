@@ -8,16 +8,13 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field
 
-from core import parallel
 from core.arrays import Bools
 from core.inspect.contributions import Explainer
 from core.inspect.explanation import PerScore
 from core.model.labels import Label, label_text
 from core.model.scorer import Scorer
-from service.answers.predictions import Predictions, as_list
+from service.answers.predictions import Run, Scored, as_list
 from service.answers.reasons import Phrasebook, Texts, number_texts
-
-_BLOCK_CELLS = 40_000
 
 
 class Prediction(BaseModel):
@@ -30,6 +27,8 @@ class Prediction(BaseModel):
     score: PerScore | None = None
     probabilities: dict[str, float] | None = None
     value: float | None = None
+    lower: float | None = Field(None, description="With `interval`.")
+    upper: float | None = Field(None, description="With `interval`.")
     baseline: PerScore | None = Field(None, description="With `explain`: the average score.")
     contributions: dict[str, PerScore] | None = Field(
         None, description="With `explain`: what each feature adds to the baseline."
@@ -38,6 +37,7 @@ class Prediction(BaseModel):
         None, description="With `explain`: what pushes most strongly towards the label, in words."
     )
     reason_features: list[str] | None = Field(None, description="The feature of each reason.")
+    error: str | None = Field(None, description="With `bad_rows=mark`: why there is no prediction.")
     keep: dict[str, Any] | None = Field(None, description="With `keep`: the row's own cells.")
 
 
@@ -55,12 +55,10 @@ class JsonWriter:
         model = scorer.model
         self._start = b'{"model_id":%b,"predictions":[' % orjson.dumps(model.id)
         self._classes = [_literal(label_text(label)) for label in model.classes or ()]
-        self._openings, self._fields = [b"{"], b'"value":%b,"score":%b'
-        if model.classes:
-            self._openings = [b'{"label":%b,' % _literal(label) for label in model.classes]
-            by_class = _object([key + b":%b" for key in self._classes])
-            score = by_class if model.n_outputs > 1 else b"%b"
-            self._fields = b'"score":' + score + b',"probabilities":' + by_class
+        self._openings = [b'{"label":%b,' % _literal(label) for label in model.classes or ()]
+        by_class = _object([key + b":%b" for key in self._classes])
+        score = by_class if model.n_outputs > 1 else b"%b"
+        self._fields = b'"score":' + score + b',"probabilities":' + by_class
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -69,45 +67,57 @@ class JsonWriter:
     def document(self, predictions: bytes, warnings: list[str]) -> bytes:
         return self._start + predictions + _ending(warnings)
 
-    def pieces(self, scored: Predictions) -> Iterator[bytes]:
-        """The document, a block of rows at a time: its text is many times the size of `scored`."""
-        count, outputs = scored.scores.shape
-        width = outputs * (8 + (0 if scored.slots is None else len(scored.slots)))
+    def pieces(self, scored: Scored) -> Iterator[bytes]:
         yield self._start
-        for rows in parallel.blocks(count, 1 + _BLOCK_CELLS // width):
-            yield b"," * bool(rows.start) + self.predictions(scored.take(rows))
-        yield _ending(scored.warnings)
+        comma = b""
+        for run in scored.runs():
+            if len(run):
+                yield comma + self.predictions(run, scored.options.explain)
+                comma = b","
+        yield _ending(scored.warnings())
 
-    def predictions(self, scored: Predictions, separator: bytes = b",") -> bytes:
+    def predictions(self, run: Run, explain: bool = False, separator: bytes = b",") -> bytes:
         """An object for each row. None of them holds a line break."""
-        if not (count := len(scored.scores)):
+        if not len(run):
             return b""
-        if scored.labels is None or scored.probabilities is None:
-            openings, numbers = self._openings * count, scored.scores.repeat(2, axis=1)
-            if scored.amounts is not None:
-                numbers[:, 0] = scored.amounts
+        predicted = run.predicted
+        if predicted.labels is None or predicted.probabilities is None:
+            amounts = run.amounts()
+            openings, numbers = [b"{"] * len(run), np.array(list(amounts.values())).T
+            fields = b",".join(b'"%b":%%b' % name.encode() for name in amounts)
         else:
-            openings = [self._openings[label] for label in scored.labels.tolist()]
-            numbers = np.concatenate((scored.scores, scored.probabilities), 1)
-        fields, cells = self._fields, number_texts(numbers)
-        if scored.slots is not None or scored.kept:
-            fields, cells = self._with_extras(scored, cells)
-        return ((fields + b"}" + separator).join(openings) + fields + b"}") % tuple(cells)
+            openings = [self._openings[label] for label in predicted.labels.tolist()]
+            numbers = np.concatenate((predicted.scores, predicted.probabilities), 1)
+            fields = self._fields
+        cells, keep, kept = number_texts(numbers), b"", []
+        if run.kept:
+            keep = b',"keep":' + _object([_literal(name) + b":%b" for name in run.kept])
+            kept = [np.array(_cells_as_json(cells), object) for cells in run.kept.values()]
+        if explain or kept:
+            own = np.array(cells, object).reshape(numbers.shape)
+            explanations = self._explanations(run) if explain else []
+            cells = np.column_stack([own, *explanations, *kept]).ravel().tolist()
+        ending = fields + (self._explanation if explain else b"") + keep + b"}"
+        if not run.errors:
+            return ((ending + separator).join(openings) + ending) % tuple(cells)
+        rows = (((ending + b"\n").join(openings) + ending) % tuple(cells)).split(b"\n")
+        for row, error in run.errors.items():
+            rows[row] = (b'{"error":%b' + keep + b"}") % (
+                orjson.dumps(error),
+                *(column[row] for column in kept),
+            )
+        return separator.join(rows)
 
-    def _with_extras(self, scored: Predictions, cells: list[bytes]) -> tuple[bytes, list[bytes]]:
-        row = self._fields
-        parts: list[Texts] = [np.array(cells, object).reshape(len(scored.scores), -1)]
-        if scored.slots is not None:
-            row += self._explanation
-            for amounts in self.explainer.contributions(scored.slots):
-                parts.append(np.array(number_texts(amounts.T), object).reshape(amounts.T.shape))
-            reasons = list(self._phrasebook.reasons(scored))
-            parts.append(_strings([(r.present, r.sentences) for r in reasons]))
-            parts.append(_strings([(r.present, r.features) for r in reasons]))
-        if scored.kept:
-            row += b',"keep":' + _object([_literal(name) + b":%b" for name in scored.kept])
-            parts += [np.array(_cells_as_json(cells), object) for cells in scored.kept.values()]
-        return row, np.column_stack(parts).ravel().tolist()
+    def _explanations(self, run: Run) -> list[Texts]:
+        """The cells of `_explanation`."""
+        parts = [
+            np.array(number_texts(amounts.T), object).reshape(amounts.T.shape)
+            for amounts in self.explainer.contributions(run.predicted.slots)
+        ]
+        reasons = list(self._phrasebook.reasons(run))
+        parts.append(_strings([(reason.present, reason.sentences) for reason in reasons]))
+        parts.append(_strings([(reason.present, reason.features) for reason in reasons]))
+        return parts
 
     @cached_property
     def _explanation(self) -> bytes:

@@ -1,42 +1,50 @@
-"""A scored table, before it is written in any format."""
+"""Scored rows, before they are written in any format."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from core.arrays import Floats, Ints
+from core.arrays import Floats
 from core.errors import InvalidInputError
+from core.model.scorer import Predicted
+from service.options.scoring import PredictOptions
 
 
 @dataclass(slots=True)
-class Predictions:
-    """`values` and `slots` have the shape (features, rows); there are `slots` only to explain.
+class Run:
+    """Consecutive rows of a table, few enough to be written in one piece.
 
-    `labels` are positions in the model's classes; regression has `amounts` instead.
+    `values` is (inputs, rows). `bounds` are the lower and upper ends of an amount's interval.
+    `errors` has the rows that could not be read, by position in the run: their predictions mean
+    nothing and must not be shown.
     """
 
     values: Floats
-    scores: Floats
-    labels: Ints | None
-    probabilities: Floats | None
-    slots: NDArray[np.intp] | None
-    kept: dict[str, Any]
-    warnings: list[str]
-    amounts: Floats | None = None
+    predicted: Predicted
+    bounds: tuple[Floats, Floats] | None = None
+    kept: dict[str, Any] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)
 
-    def take(self, rows: slice) -> "Predictions":
-        return Predictions(
-            self.values[:, rows],
-            self.scores[rows],
-            None if self.labels is None else self.labels[rows],
-            None if self.probabilities is None else self.probabilities[rows],
-            None if self.slots is None else self.slots[:, rows],
-            {name: cells[rows] for name, cells in self.kept.items()},
-            self.warnings,
-            None if self.amounts is None else self.amounts[rows],
-        )
+    def __len__(self) -> int:
+        return len(self.predicted.scores)
+
+    def amounts(self) -> dict[str, Floats]:
+        """Regression's fields, in the order of an answer."""
+        assert self.predicted.amounts is not None
+        fields = {"value": self.predicted.amounts, "score": self.predicted.scores[:, 0]}
+        return fields | dict(zip(("lower", "upper"), self.bounds or (), strict=False))
+
+
+class Scored(Protocol):
+    """A table that is read and scored while its answer is being written."""
+
+    options: PredictOptions
+
+    def runs(self, as_column: Callable[[Any], Any] = ...) -> Iterator[Run]:
+        """At least one. `as_column` converts a kept column before it is cut into runs."""
+
+    def warnings(self) -> list[str]:
+        """Whole only after the last run."""
 
 
 def as_list(cells: Any) -> list[Any]:

@@ -14,7 +14,7 @@ from core.inspect.contributions import Explainer
 from core.model.labels import label_text
 from core.model.notation import value_text
 from core.model.terms import Level, Side
-from service.answers.predictions import Predictions
+from service.answers.predictions import Run
 
 Texts = NDArray[np.object_]
 
@@ -62,9 +62,9 @@ class Phrasebook:
             remembering, (self._write_value, self._write_bracket, self._write_ending)
         )
 
-    def reasons(self, scored: Predictions) -> Iterator[Reasons]:
+    def reasons(self, run: Run) -> Iterator[Reasons]:
         """For an amount, which has no label, they are the largest in either direction."""
-        assert scored.slots is not None
+        scored = run.predicted
         entries, rows = self._scorer.entries(scored.slots), np.arange(len(scored.scores))
         labels = np.zeros(len(rows), np.intp) if scored.labels is None else scored.labels
         parts = self._explainer.parts(entries, labels)
@@ -84,7 +84,7 @@ class Phrasebook:
             sentences = np.full(len(rows), b"", object)
             sentences[at] = (
                 self._names[of]
-                + self._values(of, scored.values[of, at])
+                + self._values(of, run.values[of, at])
                 + _each(self._bracket, part, entry)
                 + _each(self._ending, labels[at], _rounded(amounts[at, of]))
             )

@@ -9,14 +9,15 @@ import asyncio
 import numpy as np
 
 from service.actions.cost import Size
-from service.actions.predict import Answer, Order, score
+from service.actions.predict import Answer, Order
 from service.actions.registry import Compiled
+from service.answers.outliers import Outliers
+from service.answers.predictions import Run
+from service.api.tally import Tally
 from service.columns.encoder import Encoded
 from service.formats.reader import Upload
 from service.options.reading import ReadOptions
-from service.options.scoring import PredictOptions
 
-_PLAIN = PredictOptions(model="")
 # The options that have had their say once the rows are read.
 _BATCHABLE = {"model", "strict", *ReadOptions.model_fields}
 _FEW_ROWS = 32
@@ -25,7 +26,8 @@ _Waiting = list[tuple[Encoded, asyncio.Future[Answer]]]
 
 
 class Batcher:
-    def __init__(self) -> None:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
         self._waiting: dict[Compiled, _Waiting] = {}
 
     def takes(self, order: Order, size: Size) -> bool:
@@ -48,20 +50,27 @@ class Batcher:
         waiting, self._waiting = self._waiting, {}
         for compiled, requests in waiting.items():
             try:
-                _answer(compiled, [request for request in requests if not request[1].cancelled()])
+                _answer(compiled, requests, self._tally)
             except Exception as error:
                 for _, future in requests:
                     if not future.done():
                         future.set_exception(error)
 
 
-def _answer(compiled: Compiled, requests: _Waiting) -> None:
-    together = Encoded(np.concatenate([rows.values for rows, _ in requests], 1), [])
-    writer = compiled.writer
-    lines = writer.predictions(score(compiled.scorer, together, _PLAIN), b"\n").split(b"\n")
-    start = 0
+def _answer(compiled: Compiled, requests: _Waiting, tally: Tally) -> None:
+    scorer, writer = compiled.scorer, compiled.writer
+    values = np.concatenate([rows.values for rows, _ in requests], 1)
+    predicted, far = scorer.predict(values), scorer.far_outside(values)
+    tally.add(scorer, predicted.slots, predicted.scores)
+    lines = writer.predictions(Run(values, predicted), separator=b"\n").split(b"\n")
+    start, any_far = 0, far.any()
     for rows, future in requests:
-        stop = start + rows.values.shape[1]
-        body = writer.document(b",".join(lines[start:stop]), rows.warnings)
-        future.set_result(Answer(body, compiled.model.id, stop - start, rows.warnings))
+        stop, warnings = start + rows.values.shape[1], rows.warnings
+        if any_far:
+            outliers = Outliers(compiled.model)
+            outliers.add(far[:, start:stop], rows.values)
+            warnings = warnings + outliers.warnings()
+        body = writer.document(b",".join(lines[start:stop]), warnings)
+        if not future.cancelled():
+            future.set_result(Answer(body, compiled.model.id, stop - start, warnings))
         start = stop

@@ -1,5 +1,6 @@
 """The Open Inference Protocol over REST, as KServe and Triton clients speak it."""
 
+import asyncio
 from functools import partial
 from importlib.metadata import version as installed_version
 from typing import Annotated
@@ -7,11 +8,12 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Path, Request, Response
 from pydantic import BaseModel
 
+from core.errors import UnavailableError
+from core.model.document import Model
 from service.actions.predict import open_tensors
 from service.answers.media import JSON
-from service.answers.tensors import (
+from service.answers.tensor_answer import (
     InferenceAnswer,
-    InferenceRequest,
     TensorShape,
     input_shapes,
     model_name,
@@ -22,7 +24,8 @@ from service.api.bodies import respond
 from service.api.declarations import takes_document
 from service.api.parameters import Ref
 from service.api.scoring import score
-from service.api.state import StateDep
+from service.api.state import State, StateDep
+from service.formats.from_tensors import InferenceRequest
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
@@ -82,13 +85,24 @@ def server_ready(state: StateDep) -> Ready:
 @router.get("/models/{ref}")
 async def model_metadata(state: StateDep, ref: Ref) -> ModelMetadata:
     model = (await state.model(ref)).model
+    versions = await asyncio.to_thread(_versions, state, model)
     return ModelMetadata(
         name=model_name(model),
-        versions=[str(model.version)] if model.version else [],
+        versions=list(map(str, versions)),
         platform="stumpboost",
         inputs=input_shapes(model),
         outputs=output_shapes(model),
     )
+
+
+def _versions(state: State, model: Model) -> list[int]:
+    """All that can be asked for; while the store is down, at least the one in hand."""
+    if not (model.name and model.version):
+        return []
+    try:
+        return state.context.models.versions(model.name)
+    except UnavailableError:
+        return [model.version]
 
 
 @router.get("/models/{ref}/ready")

@@ -7,8 +7,8 @@ from service.api.bodies import PayloadDep, unless_abandoned
 from service.api.declarations import LABELLED, UNLABELLED, takes_table
 from service.api.parameters import Ref
 from service.api.state import StateDep
+from service.options.inspecting import EvaluateOptions
 from service.options.reading import ReadOptions
-from service.options.scoring import EvaluateOptions
 
 router = APIRouter(prefix="/models/{ref}", tags=["Models"])
 

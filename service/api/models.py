@@ -72,12 +72,14 @@ def list_models(
     dependencies=WRITES,
 )
 async def import_model(
-    state: StateDep, payload: Annotated[Payload, body_within(lambda limits: limits.model_bytes)]
+    state: StateDep,
+    request_id: RequestId,
+    payload: Annotated[Payload, body_within(lambda limits: limits.model_bytes)],
 ) -> Response:
     """Store a document from `GET /models/{ref}`, under its id and as its name's next version."""
-    model, new = await state.trainers.run(training.import_model, payload)
+    model = await state.trainers.run(training.import_model, payload, request_id)
     await state.catch_up()
-    return created(model, 201 if new else 200)
+    return created(state, model)
 
 
 @router.get("/{ref}", response_model=Model)

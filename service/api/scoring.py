@@ -1,5 +1,7 @@
 """What /predict and /v2 share: an order is filled here or in a helper, by what it will cost."""
 
+from functools import partial
+
 from fastapi import Request
 
 from service.actions import cost
@@ -16,6 +18,8 @@ async def score(request: Request, opener: Opener) -> Answer:
         answer = await _answer(request, state, opener, await reception.payload())
     request.scope["model_id"] = answer.model_id
     state.telemetry.scored(answer.model_id, answer.rows)
+    if answer.counts is not None:
+        state.context.live.add(answer.model_id, answer.counts)
     return answer
 
 
@@ -31,5 +35,6 @@ async def _answer(request: Request, state: State, opener: Opener, payload: Paylo
     if place != "here":
         return await unless_abandoned(request, state.lanes[place].run(action.fill, order))
     if state.batcher.takes(order, size):
-        return await state.batcher.answer(compiled, action.read(compiled, order, limits))
-    return action.answer(compiled, order, limits)
+        ((_, rows),) = action.read(compiled, order, limits)
+        return await state.batcher.answer(compiled, rows)
+    return action.answer(compiled, order, limits, partial(state.tally.add, compiled.scorer))

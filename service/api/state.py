@@ -5,24 +5,22 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from service.actions.context import Context
 from service.actions.registry import Compiled
 from service.api.batching import Batcher
+from service.api.tally import Tally
 from service.api.telemetry import Telemetry
 from service.runtime.helpers import Helpers, Pool
-from service.settings import Settings
 
 
 class State:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.context = Context(settings)
-        self._pool = Pool(self.context)
-        self.batcher = Batcher()
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.context, self.settings = pool, pool.context, pool.context.settings
+        self.tally = Tally(self.context)
+        self.batcher = Batcher(self.tally)
         self.telemetry = Telemetry(self.context)
         # Apart, so that scoring a large batch never waits behind training.
-        self.helpers, self.trainers = Helpers(self._pool), Helpers(self._pool)
-        self.lanes = {"quick helper": Helpers(self._pool), "helper": self.helpers}
+        self.helpers, self.trainers = Helpers(pool), Helpers(pool)
+        self.lanes = {"quick helper": Helpers(pool), "helper": self.helpers}
         # The requests whose bodies are on their way or in hand.
         self.bodies = self.bytes_in_flight = 0
 
@@ -35,7 +33,7 @@ class State:
         await asyncio.to_thread(self.context.registry.refresh)
 
     def close(self) -> None:
-        self._pool.close()
+        self.pool.close()
         self.telemetry.flush()
         self.context.database.engine.dispose()
 

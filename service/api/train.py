@@ -1,6 +1,7 @@
 """POST /train."""
 
 import asyncio
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Response
@@ -12,6 +13,7 @@ from service.actions.train import Created, Deferred, TrainAnswer
 from service.api.access import WRITES
 from service.api.bodies import body_within
 from service.api.declarations import LABELLED, takes_table
+from service.api.parameters import RequestId
 from service.api.problems import STATUSES
 from service.api.state import State, StateDep
 from service.formats.request import Payload
@@ -21,9 +23,9 @@ from service.store.jobs import Job
 
 router = APIRouter(tags=["Train and predict"])
 
-_POLL_SECONDS = 0.025
-
-TablePayload = Annotated[Payload, body_within(lambda limits: limits.body_bytes)]
+TablePayload = Annotated[
+    Payload, body_within(lambda limits: limits.body_bytes, lambda settings: settings.spool_dir)
+]
 
 
 @router.post(
@@ -36,51 +38,55 @@ TablePayload = Annotated[Payload, body_within(lambda limits: limits.body_bytes)]
         TrainOptions, {"target": "passed", "name": "exam", "n_estimators": 15, **LABELLED}
     ),
 )
-async def train(state: StateDep, payload: TablePayload) -> Response:
+async def train(state: StateDep, payload: TablePayload, request_id: RequestId) -> Response:
     """Learn to predict the column `target` from the other columns, and store the model."""
     state.settings.check_queue(state.trainers.load)
-    outcome = await _attempt(state, payload)
+    outcome = await _attempt(state, payload, request_id)
     if isinstance(outcome, Deferred):
-        job = await asyncio.to_thread(training.enqueue, state.context, outcome)
+        job = await asyncio.to_thread(training.enqueue, state.context, outcome, request_id)
         if not outcome.options.wait:
-            location = {"Location": f"/jobs/{job.id}"}
+            location = {"Location": _path(state, job)}
             return Response(job.model_dump_json(), 202, location, "application/json")
         # The job has its own hold on the file now, and may run for long.
         close(outcome.file)
         close(payload.body)
         outcome = await _outcome(state, job)
     await state.catch_up()
-    return created(outcome, 201)
+    return created(state, outcome)
 
 
-async def _attempt(state: State, payload: Payload) -> Created | Deferred:
+async def _attempt(state: State, payload: Payload, request_id: str) -> Created | Deferred:
     if cost.place(cost.opening(payload)) != "here":
-        return await state.trainers.run(training.open_and_attempt, payload)
+        return await state.trainers.run(training.open_and_attempt, payload, request_id)
     upload, options = training.open_training(payload, state.settings.limits)
     if not options.wait:
         return Deferred(upload.file, options)
     if cost.place(cost.training_unread(upload, options), not upload.json) == "here":
-        return await asyncio.to_thread(training.attempt, state.context, upload, options)
-    return await state.trainers.run(training.attempt, upload, options)
+        return await asyncio.to_thread(training.attempt, state.context, upload, options, request_id)
+    return await state.trainers.run(training.attempt, upload, options, request_id)
 
 
-def created(model: Created, status: int) -> Response:
-    return Response(
-        model.answer, status, {"Location": f"/models/{model.model_id}"}, "application/json"
-    )
+def created(state: State, model: Created) -> Response:
+    location = {"Location": f"{state.settings.root_path}/models/{model.model_id}"}
+    return Response(model.answer, 201 if model.is_new else 200, location, "application/json")
+
+
+def _path(state: State, job: Job) -> str:
+    return f"{state.settings.root_path}/jobs/{job.id}"
 
 
 async def _outcome(state: State, job: Job) -> Created:
-    jobs = state.context.jobs
+    jobs, started = state.context.jobs, time.monotonic()
     try:
         while job.is_open:
-            await asyncio.sleep(_POLL_SECONDS)
+            # Polling adds a fiftieth to the wait, however short or long the job.
+            await asyncio.sleep(min(0.1, 0.005 + (time.monotonic() - started) / 50))
             job = await asyncio.to_thread(jobs.get, job.id)
         if job.model_id:
             return Created(job.model_id, await asyncio.to_thread(jobs.answer, job.id))
     except UnavailableError:
         raise UnavailableError(
-            f"The store cannot be reached; the job is kept, so follow it at /jobs/{job.id}."
+            f"The store cannot be reached; the job is kept, so follow it at {_path(state, job)}."
         ) from None
     if job.status == "cancelled":
         raise ConflictError(f"The job {job.id} was cancelled.")

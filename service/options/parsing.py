@@ -12,10 +12,14 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from core.errors import InvalidInputError, quoted
+from core.model.document import NAME_PATTERN
 
 Options = TypeVar("Options", bound=BaseModel)
 # How an option is written as text: once, once for each item of a list, or as JSON.
 Spelling = Literal["plain", "repeated", "json"]
+
+_NAMES = "use up to 100 letters, digits and _.-, starting with a letter or a digit"
+_ALIASES = "use up to 100 letters, digits and _.-, starting with a letter"
 
 
 def parse_options(schema: type[Options], given: dict[str, Any]) -> Options:
@@ -62,6 +66,8 @@ def describe(error: ErrorDetails, subject: str) -> str:
     if error["type"] == "missing":
         return f"{subject} is required."
     fault = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if error["type"] == "string_pattern_mismatch":
+        fault = _NAMES if error["ctx"]["pattern"] == NAME_PATTERN else _ALIASES
     shown = f" ({quoted(error['input'])})" if isinstance(error["input"], str | int | float) else ""
     return f"{subject}{shown} is not valid: {fault[:1].lower()}{fault[1:]}."
 

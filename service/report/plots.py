@@ -12,8 +12,8 @@ from service.actions.registry import Compiled
 from service.cells.categories import Vocabulary
 from service.formats.reader import Upload
 from service.limits import Limits
+from service.options.inspecting import EvaluateOptions
 from service.options.reading import ReadOptions
-from service.options.scoring import EvaluateOptions
 from service.report.boundary import Points, draw_boundary
 from service.report.charts import draw_importance, draw_learning_curve
 from service.report.options import BoundaryOptions, Kind, PlotOptions, PointsOptions

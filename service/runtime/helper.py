@@ -28,6 +28,11 @@ _PRELOADED = (
     "service.actions.train",
     "service.answers.flat_answer",
     "service.formats.from_csv",
+    "service.jobs.attempt",
+    "sqlalchemy.dialects.sqlite",
+    # Arrow loads pandas when it first converts an array.
+    "pyarrow.pandas_compat",
+    "pandas",
 )
 
 

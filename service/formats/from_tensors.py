@@ -1,47 +1,36 @@
-"""Open Inference Protocol tensors as a table, and predictions as tensors."""
+"""Open Inference Protocol tensors as a table."""
 
 import math
 import re
 import struct
-import uuid
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import chain, islice
 from typing import Annotated, Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_validator
 
 from core.errors import InvalidInputError, listed, quoted
-from core.model.document import Model
-from core.model.labels import label_text, label_type
-from service.answers.predictions import Predictions
 from service.cells.text import fold
 from service.formats.from_json import load_json
 from service.formats.table import Cells, Coded, Table, Wanted, check_shape
 from service.limits import Limits
 from service.options.parsing import describe
+from service.options.scoring import BadRows, Interval
 from service.runtime.spool import Body
 
-_DTYPES = {"BOOL": "?", "BYTES": "O"}
-_DTYPES |= {f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)}
-_DTYPES |= {
+DTYPES = {"BOOL": "?", "BYTES": "O"}
+DTYPES |= {f"FP{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)}
+DTYPES |= {
     f"{u}INT{bits}": f"<{u.lower() or 'i'}{bits // 8}"
     for u in ("", "U")
     for bits in (8, 16, 32, 64)
 }
 _ALL_FEATURES = re.compile(r"rows|data|features|predict|inputs?[-_]*[0-9]*", re.IGNORECASE)
-_LABEL_TYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 
 Size = Annotated[int, Field(ge=0, lt=2**40)]
-
-
-class TensorShape(BaseModel):
-    name: str
-    datatype: str
-    shape: list[int]
 
 
 class TensorParameters(BaseModel):
@@ -66,6 +55,8 @@ class RequestParameters(BaseModel):
     binary_data_output: bool = False
     threshold: float | None = Field(None, ge=0, le=1)
     strict: bool = False
+    interval: Interval = None
+    bad_rows: BadRows = "refuse"
 
     @model_validator(mode="before")
     @classmethod
@@ -83,39 +74,6 @@ class InferenceRequest(BaseModel):
     parameters: RequestParameters | None = None
     inputs: list[InputTensor] = Field(min_length=1, fail_fast=True)
     outputs: list[RequestedOutput] | None = Field(None, max_length=16)
-
-
-class OutputTensor(TensorShape):
-    data: list[Any] | None = None
-
-
-class InferenceAnswer(BaseModel):
-    model_name: str
-    model_version: str | None = None
-    id: str | None = None
-    parameters: dict[str, str]
-    outputs: list[OutputTensor]
-
-
-def model_name(model: Model) -> str:
-    return model.name or model.id
-
-
-def input_shapes(model: Model) -> list[TensorShape]:
-    return [
-        TensorShape(name=name, datatype="FP64" if kind == "number" else "BYTES", shape=[-1])
-        for name, kind in model.feature_types.items()
-    ]
-
-
-def output_shapes(model: Model, rows: int = -1) -> list[TensorShape]:
-    if not model.classes:
-        return [TensorShape(name="value", datatype="FP64", shape=[rows])]
-    datatype = _LABEL_TYPES[label_type(model.classes)]
-    return [
-        TensorShape(name="label", datatype=datatype, shape=[rows]),
-        TensorShape(name="probabilities", datatype="FP64", shape=[rows, len(model.classes)]),
-    ]
 
 
 @dataclass
@@ -169,7 +127,7 @@ class Tensors:
         return TensorTable(self.names, self.n_rows, columns=[a.ravel() for a in self.arrays])
 
 
-def read_request(body: Body, json_length: int | None, limits: Limits) -> Tensors:
+def read_tensors(body: Body, json_length: int | None, limits: Limits) -> Tensors:
     limits.decoded_bytes.check(len(body), "bytes of tensors")
     offset = len(body) if json_length is None else min(json_length, len(body))
     limits.json_bytes.check(offset, "bytes of JSON")
@@ -192,13 +150,13 @@ def read_request(body: Body, json_length: int | None, limits: Limits) -> Tensors
 
 
 def _array(tensor: InputTensor, raw: bytes | None) -> NDArray[Any]:
-    if tensor.datatype not in _DTYPES:
+    if tensor.datatype not in DTYPES:
         raise InvalidInputError(
-            f"The datatype {quoted(tensor.datatype)} is not one of {', '.join(_DTYPES)}."
+            f"The datatype {quoted(tensor.datatype)} is not one of {', '.join(DTYPES)}."
         )
     try:
         if raw is not None and tensor.datatype != "BYTES":
-            return np.frombuffer(raw, _DTYPES[tensor.datatype]).reshape(tensor.shape)
+            return np.frombuffer(raw, DTYPES[tensor.datatype]).reshape(tensor.shape)
         cells: Any = tensor.data if raw is None else _strings(raw)
         if not isinstance(cells, list):
             raise TypeError
@@ -224,47 +182,3 @@ def _strings(raw: bytes) -> list[str]:
     if at > len(raw):
         raise ValueError
     return strings
-
-
-def write_answer(request: Tensors, model: Model, scored: Predictions) -> list[bytes]:
-    """The JSON, and then each binary tensor."""
-    shapes = {shape.name: shape for shape in output_shapes(model, len(scored.scores))}
-    all_binary = request.parameters.binary_data_output
-    outputs, tail = [], []
-    for asked in request.outputs or [RequestedOutput(name=name) for name in shapes]:
-        if not (shape := shapes.get(asked.name)):
-            raise InvalidInputError(
-                f"There is no output {quoted(asked.name)}, only {listed(list(shapes))}."
-            )
-        values, output = _output(shape, model, scored), shape.model_dump()
-        binary = asked.parameters and asked.parameters.binary_data
-        if all_binary if binary is None else binary:
-            tail.append(_pack(values))
-            output["parameters"] = {"binary_data_size": len(tail[-1])}
-        else:
-            output["data"] = values.tolist() if values.dtype == object else values
-        outputs.append(output)
-    answer = {
-        "model_name": model_name(model),
-        "model_version": model.version and str(model.version),
-        "id": request.id or uuid.uuid4().hex,
-        "parameters": {"model_id": model.id, "warnings": " ".join(scored.warnings)},
-        "outputs": outputs,
-    }
-    known = {key: value for key, value in answer.items() if value is not None}
-    return [orjson.dumps(known, option=orjson.OPT_SERIALIZE_NUMPY), *tail]
-
-
-def _output(shape: TensorShape, model: Model, scored: Predictions) -> NDArray[Any]:
-    if scored.labels is None or scored.probabilities is None:
-        return scored.scores.ravel()
-    if shape.name == "probabilities":
-        return scored.probabilities.ravel()
-    classes = [label_text(c) if shape.datatype == "BYTES" else c for c in model.classes or ()]
-    return np.array(classes, _DTYPES[shape.datatype]).take(scored.labels)
-
-
-def _pack(values: NDArray[Any]) -> bytes:
-    if values.dtype != object:
-        return values.tobytes()
-    return b"".join(struct.pack("<I", len(text)) + text for text in map(str.encode, values))
