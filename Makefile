@@ -21,8 +21,9 @@ serve: $(UV)
 	exec $(BIN)/stumpboost serve $(ARGS)
 
 # --locked also fails when uv.lock has fallen behind pyproject.toml.
+# EXTRA_GROUPS=spark adds PySpark, without which the Spark export is not tested.
 test: $(UV)
-	$(SYNC) --locked
+	$(SYNC) --locked $(addprefix --group ,$(EXTRA_GROUPS))
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
