@@ -2,16 +2,15 @@
 
 import asyncio
 import gc
-import logging
 import os
 import signal
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 
-from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
@@ -24,6 +23,7 @@ from service.api import (
     inference,
     inspect,
     jobs,
+    live,
     models,
     predict,
     probes,
@@ -35,6 +35,8 @@ from service.api.openapi import DESCRIPTION, complete_openapi
 from service.api.problems import handle_errors
 from service.api.state import State
 from service.jobs.recovery import expire_jobs
+from service.jobs.worker import Worker
+from service.runtime.chores import repeat
 from service.runtime.helpers import Pool
 from service.runtime.keys import with_keys
 from service.runtime.logs import configure_logging
@@ -42,38 +44,18 @@ from service.runtime.processes import when_orphaned
 from service.settings import Settings
 from service.store.live import FLUSH_SECONDS
 
-log = logging.getLogger(__name__)
-
 _REFRESH_SECONDS = 0.2
 _FORGET_SECONDS = 600
 
 
-def create_app(settings: Settings) -> ASGIApp:
+def create_app(settings: Settings, pool: Pool, with_worker: bool) -> ASGIApp:
     """The store must have been set up."""
-    state = State(Pool(Context(settings)))
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        stopping = threading.Event()
-        state.context.registry.refresh()
-        _repeat(state.context.registry.refresh, _REFRESH_SECONDS, stopping)
-        _repeat(
-            lambda: expire_jobs(state.context), min(30, settings.job_patience_seconds), stopping
-        )
-        _repeat(state.context.live.flush, FLUSH_SECONDS, stopping)
-        _repeat(state.context.live.forget_old, _FORGET_SECONDS, stopping)
-        yield
-        stopping.set()
-        state.tally.flush()
-        await asyncio.to_thread(state.close)
-        with suppress(UnavailableError):
-            await asyncio.to_thread(state.context.live.flush)
-
+    state = State(pool)
     api = FastAPIOffline(
         title="stumpboost",
         version=version("stumpboost"),
         description=DESCRIPTION,
-        lifespan=lifespan,
+        lifespan=lambda _: _running(state, with_worker),
         servers=[{"url": settings.root_path}] if settings.root_path else None,
         root_path_in_servers=False,
         redoc_url=None,
@@ -81,7 +63,19 @@ def create_app(settings: Settings) -> ASGIApp:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    resources = (train, predict, models, inspect, explain, exports, report, jobs, inference, probes)
+    resources = (
+        train,
+        predict,
+        models,
+        inspect,
+        live,
+        explain,
+        exports,
+        report,
+        jobs,
+        inference,
+        probes,
+    )
     for resource in resources:
         api.include_router(resource.router)
     handle_errors(api)
@@ -93,11 +87,11 @@ def create_app(settings: Settings) -> ASGIApp:
     return app
 
 
-def app_from_environment() -> ASGIApp:
+def app_from_environment(pool: Pool | None = None, with_worker: bool = False) -> ASGIApp:
     """The app of a process that `stumpboost serve` runs, with the process tuned for serving."""
     settings = Settings.from_environment()
     configure_logging(settings)
-    app = create_app(settings)
+    app = create_app(settings, pool or Pool(Context(settings)), with_worker)
     when_orphaned(lambda: os.kill(os.getpid(), signal.SIGTERM))
     # A busy thread must hand the interpreter back to the event loop soon.
     sys.setswitchinterval(0.001)
@@ -108,14 +102,23 @@ def app_from_environment() -> ASGIApp:
     return app
 
 
-def _repeat(chore: Callable[[], None], seconds: float, stopping: threading.Event) -> None:
-    def loop() -> None:
-        while not stopping.wait(seconds):
-            try:
-                chore()
-            except UnavailableError:
-                pass
-            except Exception:
-                log.exception("A background chore failed, and will be tried again")
-
-    threading.Thread(target=loop, daemon=True).start()
+@asynccontextmanager
+async def _running(state: State, with_worker: bool) -> AsyncIterator[None]:
+    """What goes on beside the requests, from before the first until after the last."""
+    context, stopping = state.context, threading.Event()
+    context.registry.refresh()
+    repeat(context.registry.refresh, _REFRESH_SECONDS, stopping)
+    repeat(partial(expire_jobs, context), min(30, context.settings.job_patience_seconds), stopping)
+    repeat(context.live.flush, FLUSH_SECONDS, stopping)
+    repeat(context.live.forget_old, _FORGET_SECONDS, stopping)
+    worker = Worker(state.pool, asyncio.get_running_loop()) if with_worker else None
+    if worker:
+        await asyncio.to_thread(worker.start)
+    yield
+    state.tally.flush()
+    if worker:
+        await asyncio.to_thread(worker.stop)
+    stopping.set()
+    await asyncio.to_thread(state.close)
+    with suppress(UnavailableError):
+        await asyncio.to_thread(context.live.flush)

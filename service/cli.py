@@ -7,7 +7,9 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +17,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from core.errors import StumpboostError, UnavailableError
-from service.jobs.supervisor import supervised_worker
 from service.runtime.keys import key_file, with_keys
 from service.runtime.logs import configure_logging
 from service.settings import Settings
@@ -35,7 +36,7 @@ def main() -> None:
         settings = Settings.from_environment()
         configure_logging(settings)
         if given["command"] == "serve":
-            _serve(settings, given["workers"], with_worker=not given["no_worker"])
+            _serve(settings, max(1, given["workers"]), with_worker=not given["no_worker"])
         elif given["command"] == "worker":
             _work(settings)
         elif given["command"] == "backup":
@@ -74,53 +75,70 @@ def _parser() -> argparse.ArgumentParser:
 def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
     # Loading libraries makes no garbage worth a collection; the app turns it back on.
     gc.disable()
+    from service.actions.context import Context
+    from service.runtime.helpers import Pool
+
+    # First, so that the helpers' libraries load while those of the API do.
+    context = Context(settings)
+    pool = Pool(context) if with_worker or processes == 1 else None
+    from service.app import app_from_environment
+    from service.jobs.worker import working_alone
+    from service.store.setup import set_up
+
+    set_up(context.database, settings)
+    os.environ["STUMPBOOST_API_KEYS"] = ",".join(with_keys(settings).api_keys)
+    url = f"http://{settings.host}:{settings.port}{settings.root_path}"
+    place = context.database.place
+    log.info("Serving at %s, with Swagger UI at /docs, from the store at %s", url, place)
+    # uvicorn raises the signal again once it has drained.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if processes == 1:
+        _listen(settings, partial(app_from_environment, pool, with_worker), processes)
+        return
+    gc.enable()
+    with (
+        tempfile.TemporaryDirectory(prefix="stumpboost-metrics-") as folder,
+        working_alone(pool) if pool else nullcontext(),
+    ):
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        _listen(settings, "service.app:app_from_environment", processes)
+
+
+def _listen(settings: Settings, factory: Callable[[], object] | str, processes: int) -> None:
     import uvicorn
 
     from service.runtime.protocol import GuardedProtocol, room_for_connections
-    from service.store.database import Database
-    from service.store.setup import set_up
 
-    database = Database(settings)
-    set_up(database, settings)
-    database.engine.dispose()
-    os.environ["STUMPBOOST_API_KEYS"] = ",".join(with_keys(settings).api_keys)
-    url = f"http://{settings.host}:{settings.port}{settings.root_path}"
-    log.info("Serving at %s, with Swagger UI at /docs, from the store at %s", url, database.place)
-    # uvicorn raises the signal again once it has drained; this lets the worker drain after it.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     most_connections = room_for_connections(settings.max_connections)
     protocol = partial(GuardedProtocol, settings=settings, most_connections=most_connections)
-    with ExitStack() as stack:
-        if processes > 1:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="stumpboost-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        if with_worker:
-            stack.enter_context(supervised_worker(settings))
-        uvicorn.run(
-            "service.app:app_from_environment",
-            factory=True,
-            host=settings.host,
-            port=settings.port,
-            workers=max(1, processes),
-            http=protocol,  # type: ignore[arg-type]
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=settings.idle_seconds,
-            timeout_graceful_shutdown=settings.drain_seconds,
-        )
+    uvicorn.run(
+        factory,
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=processes,
+        http=protocol,  # type: ignore[arg-type]
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=settings.idle_seconds,
+        timeout_graceful_shutdown=settings.drain_seconds,
+    )
 
 
 def _work(settings: Settings) -> None:
     from service.actions.context import Context
-    from service.jobs.worker import work
+    from service.jobs.worker import working_alone
+    from service.runtime.helpers import Pool
     from service.store.setup import set_up
 
-    context = Context(settings)
-    set_up(context.database, settings)
-    work(context)
+    pool, stopping = Pool(Context(settings)), threading.Event()
+    set_up(pool.context.database, settings)
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    with working_alone(pool), suppress(KeyboardInterrupt):
+        stopping.wait()
 
 
 def _back_up(settings: Settings, file: Path) -> None:

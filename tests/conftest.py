@@ -24,6 +24,11 @@ def lacking(what):
     pytest.skip(f"{what} is not installed")
 
 
+def program(name):
+    """The path of a program that a test drives."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or lacking(name)
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as running:
@@ -48,9 +53,9 @@ def postgres():
 def browser():
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
+    chromium = shutil.which("chromium-browser") or program("chromium")
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program)
+        launched = playwright.chromium.launch(executable_path=chromium)
         yield launched
         launched.close()
 

@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 COMMAND = str(Path(sys.executable).with_name("stumpboost"))
 
@@ -28,6 +29,23 @@ def eventually(check, seconds=60, pause=0.02):
         assert time.monotonic() < deadline, f"not so within {seconds} s"
         time.sleep(pause)
     return result
+
+
+@contextmanager
+def listening(port, command, **popen):
+    """Runs another program's server, and yields once that has opened `port`."""
+
+    def is_open():
+        assert process.poll() is None, f"{command[0]} has stopped"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, **popen) as process:
+        try:
+            eventually(is_open)
+            yield
+        finally:
+            process.kill()
 
 
 class Process:
@@ -53,6 +71,18 @@ class Process:
             head = psutil.Process(self.process.pid)
             return [head, *head.children(recursive=True)]
         return []
+
+    def helpers(self):
+        """The children of the template, from which they are forked."""
+        with suppress(psutil.NoSuchProcess):
+            templates = psutil.Process(self.process.pid).children()
+            return [helper for template in templates for helper in template.children()]
+        return []
+
+    def files_holding(self, text):
+        """The names of the files in the data folder with these bytes in them."""
+        files = filter(Path.is_file, (self.folder / "data").rglob("*"))
+        return [file.name for file in files if text in file.read_bytes()]
 
     def kill(self):
         with suppress(ProcessLookupError):
@@ -80,6 +110,12 @@ class Server(Process):
         super().start()
         eventually(self._answers, pause=0.01)
         return self
+
+    def metrics(self):
+        """Each value, by its metric's name and then the values of its labels, sorted."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return {(s.name, *sorted(s.labels.values())): s.value for s in samples}
 
     def restart(self):
         self.kill()

@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from service.actions.context import Context
-from service.api.gauges import Jobs, OfStoredModels
+from service.api.gauges import Jobs, LiveDrifts, OfStoredModels
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
@@ -29,7 +29,7 @@ class Telemetry:
         own, self._registry = CollectorRegistry(), CollectorRegistry()
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         counted = MultiProcessCollector(None) if shared else own  # type: ignore[no-untyped-call]
-        for collector in OfStoredModels(context, counted), Jobs(context):
+        for collector in OfStoredModels(context, counted), Jobs(context), LiveDrifts(context):
             self._registry.register(collector)
         requests = Counter(
             "stumpboost_requests", "Requests answered.", ["method", "route", "status"], registry=own

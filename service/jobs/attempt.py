@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 
 from core.errors import InvalidInputError, StumpboostError, UnavailableError
 from core.fit.learners import Progress
@@ -39,9 +40,8 @@ def _train(context: Context, job_id: str, attempt: int) -> None:
     request, body = loaded
     limits, options = context.settings.limits, TrainOptions.model_validate_json(request)
     trained = fit(open_file(body, limits), options, limits, _reporter(context, job_id, attempt))
-    context.jobs.succeed(
-        job_id, attempt, trained.model, lambda stored: describe_stored(stored, trained.trace)
-    )
+    answer = partial(describe_stored, trace=trained.trace, root_path=context.settings.root_path)
+    context.jobs.succeed(job_id, attempt, trained.model, answer)
 
 
 def _reporter(context: Context, job_id: str, attempt: int) -> Progress:

@@ -10,17 +10,21 @@ log = logging.getLogger(__name__)
 
 def recover_jobs(context: Context) -> None:
     """Run by every worker. A job whose worker has fallen silent is tried again, a few times."""
-    settings, jobs, queue = context.settings, context.jobs, context.queue
-    for job in jobs.silent(settings.job_lease_seconds):
-        if queue.is_waiting(job.id, job.attempt):
-            jobs.keep_waiting(job)
-        elif job.attempt < settings.job_attempts:
-            log.warning("Running a job again", extra={"fields": {"job_id": job.id}})
-            jobs.retry(job, queue.enqueue)
+    for job in context.jobs.silent(context.settings.job_lease_seconds):
+        if context.queue.is_waiting(job.id, job.attempt):
+            context.jobs.keep_waiting(job)
         else:
-            cause = f"Training died {job.attempt} times, most likely for lack of memory or disk."
-            jobs.fail(job.id, job.attempt, UnavailableError(cause))
+            retry_or_fail(context, job.id, job.attempt)
     _tidy(context)
+
+
+def retry_or_fail(context: Context, job_id: str, attempt: int) -> None:
+    if attempt < context.settings.job_attempts:
+        log.warning("Running a job again", extra={"fields": {"job_id": job_id}})
+        context.jobs.retry(job_id, attempt, context.queue.enqueue)
+    else:
+        cause = f"Training died {attempt} times, most likely for lack of memory or disk."
+        context.jobs.fail(job_id, attempt, UnavailableError(cause))
 
 
 def expire_jobs(context: Context) -> None:

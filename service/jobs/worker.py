@@ -1,132 +1,115 @@
-"""A training worker: takes one job at a time from the queue, with a heartbeat while it runs."""
+"""A worker: takes one job at a time from the queue, and has a helper process train it.
 
+The worker itself only waits and keeps up the heartbeat, so it can share a process with the API.
+"""
+
+import asyncio
 import logging
 import os
-import signal
 import threading
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 
 from dbos import DBOS
 
-from core.errors import InvalidInputError, StumpboostError, UnavailableError
-from service.actions.context import Context
-from service.actions.train import describe_stored, fit
-from service.formats.reader import open_file
-from service.jobs.recovery import recover_jobs
-from service.options.training import TrainOptions
-from service.runtime.processes import release_memory
+from core.errors import UnavailableError
+from service.jobs.attempt import run_attempt
+from service.jobs.recovery import recover_jobs, retry_or_fail
+from service.runtime.chores import repeat
+from service.runtime.helpers import Helpers, Pool
 from service.store import queue
 
 log = logging.getLogger(__name__)
 
 _HEARTBEAT_SECONDS = 0.25
-# A parser that takes a file whole holds the interpreter, and so the heartbeat, while it runs.
-_SLOWEST_BYTES_A_SECOND = 5e6
+# Long enough for DBOS to have noted that a workflow has returned.
+_WAKE_SECONDS = 0.02
 
 
-class _SupersededError(Exception):
-    """The job was cancelled, or given to another worker."""
+class Worker:
+    """`loop` is the pool's event loop. `start` and `stop` block, so call them from elsewhere."""
 
+    def __init__(self, pool: Pool, loop: asyncio.AbstractEventLoop) -> None:
+        self._context, self._helpers, self._loop = pool.context, Helpers(pool), loop
+        self._busy = threading.Lock()
+        self._stopping, self._out_of_time = threading.Event(), threading.Event()
 
-class _Attempt:
-    def __init__(self, context: Context, job_id: str, number: int) -> None:
-        self._context, self._key = context, (job_id, number)
-        self._progress, self._wanted = 0.0, True
-        self._grace = 0.0
-        self._over, self._beating = threading.Event(), threading.Lock()
-
-    def run(self) -> None:
-        jobs, fields = self._context.jobs, {"job_id": self._key[0], "attempt": self._key[1]}
-        if not jobs.heartbeat(*self._key, 0.0):
-            return
-        log.info("Job started", extra={"fields": fields})
-        threading.Thread(target=self._keep_beating, daemon=True).start()
-        try:
-            self._train()
-        except _SupersededError:
-            pass
-        except UnavailableError as error:
-            log.warning("Job will be tried again: %s", error, extra={"fields": fields})
-        except StumpboostError as error:
-            jobs.fail(*self._key, error)
-        except MemoryError:
-            jobs.fail(
-                *self._key, InvalidInputError("The worker has too little memory for this table.")
-            )
-        except Exception:
-            log.exception("Job crashed", extra={"fields": fields})
-            jobs.fail(
-                *self._key, StumpboostError("Training failed unexpectedly; see the worker's log.")
-            )
-        finally:
-            self._over.set()
-        release_memory()
-        log.info("Job ended", extra={"fields": fields})
-
-    def _train(self) -> None:
-        limits, jobs = self._context.settings.limits, self._context.jobs
-        if not (loaded := jobs.load(self._key[0])):
-            return
-        request, data = loaded
-        self._grace = min(len(data), limits.json_bytes.most) / _SLOWEST_BYTES_A_SECOND
-        self._beat()
-        upload = open_file(data, limits)
-        del data, loaded
-        trained = fit(upload, TrainOptions.model_validate_json(request), limits, self._report)
-        jobs.succeed(
-            *self._key, trained.model, lambda stored: describe_stored(stored, trained.trace)
+    def start(self) -> None:
+        context, database = self._context, self._context.database
+        DBOS(
+            config={
+                "name": queue.APPLICATION,
+                "system_database_url": database.url,
+                "system_database_engine": database.engine,
+                "application_version": queue.VERSION,
+                # DBOS recovers only an executor's own work, which fails a worker that is gone for
+                # good. So each run is a new executor, and recovery goes by heartbeats.
+                "executor_id": uuid.uuid4().hex,
+                "use_listen_notify": False,
+                "run_migrations": False,
+                "log_level": "WARNING",
+            }
         )
 
-    def _report(self, share: float) -> None:
-        if not self._wanted:
-            raise _SupersededError
-        self._progress, self._grace = round(min(share, 0.99), 3), 0.0
+        @DBOS.workflow(name=queue.WORKFLOW)
+        def train(job_id: str, attempt: int) -> None:
+            with self._busy, suppress(UnavailableError):
+                self._run(job_id, attempt)
+            threading.Timer(_WAKE_SECONDS, context.queue.wake).start()
 
-    def _keep_beating(self) -> None:
-        while self._wanted and not self._over.wait(_HEARTBEAT_SECONDS):
-            self._beat()
+        context.queue.register()
+        DBOS.launch()
+        pause = min(2.0, context.settings.job_lease_seconds / 4)
+        repeat(lambda: recover_jobs(context), pause, self._stopping)
+        log.info("Worker ready", extra={"fields": {"pid": os.getpid(), "store": database.place}})
 
-    def _beat(self) -> None:
-        with self._beating, suppress(UnavailableError):
-            self._wanted = self._context.jobs.heartbeat(*self._key, self._progress, self._grace)
+    def stop(self) -> None:
+        """The job in hand gets `drain_seconds` to finish, and then goes back to the queue."""
+        self._stopping.set()
+        seconds = self._context.settings.drain_seconds if self._busy.locked() else 0
+        deadline = threading.Timer(seconds, self._out_of_time.set)
+        deadline.start()
+        DBOS.destroy(workflow_completion_timeout_sec=seconds and seconds + 2)
+        deadline.cancel()
+
+    def _run(self, job_id: str, attempt: int) -> None:
+        if not self._context.jobs.heartbeat(job_id, attempt):
+            return
+        fields = {"fields": {"job_id": job_id, "attempt": attempt}}
+        log.info("Job started", extra=fields)
+        training = asyncio.run_coroutine_threadsafe(
+            self._helpers.run(run_attempt, job_id, attempt), self._loop
+        )
+        try:
+            self._follow(training, job_id, attempt)
+        except UnavailableError:
+            retry_or_fail(self._context, job_id, attempt)
+        finally:
+            # This ends the helper, if it is still at work.
+            training.cancel()
+        log.info("Job ended", extra=fields)
+
+    def _follow(self, training: Future[None], job_id: str, attempt: int) -> None:
+        """Until training ends, or the job is cancelled or given to another worker."""
+        while not wait([training], _HEARTBEAT_SECONDS).done:
+            if self._out_of_time.is_set():
+                raise UnavailableError("The worker is stopping.")
+            with suppress(UnavailableError):
+                if not self._context.jobs.heartbeat(job_id, attempt):
+                    return
+        training.result()
 
 
-def work(context: Context) -> None:
-    """Run until SIGTERM, and then give the job in hand `drain_seconds` to finish."""
-    stopping = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-    DBOS(
-        config={
-            "name": queue.APPLICATION,
-            "system_database_url": context.database.url,
-            "system_database_engine": context.database.engine,
-            "application_version": queue.VERSION,
-            # DBOS recovers only an executor's own work, which fails a worker that is gone for
-            # good. So each run is a new executor, and recovery goes by heartbeats.
-            "executor_id": uuid.uuid4().hex,
-            "use_listen_notify": False,
-            "run_migrations": False,
-            "log_level": "WARNING",
-        }
-    )
-
-    @DBOS.workflow(name=queue.WORKFLOW)
-    def train(job_id: str, attempt: int) -> None:
-        with suppress(UnavailableError):
-            _Attempt(context, job_id, attempt).run()
-
-    context.queue.register()
-    DBOS.launch()
-    log.info(
-        "Worker ready", extra={"fields": {"pid": os.getpid(), "store": context.database.place}}
-    )
-    with suppress(KeyboardInterrupt):
-        while not stopping.wait(min(1.0, context.settings.job_lease_seconds / 4)):
-            try:
-                recover_jobs(context)
-            except UnavailableError:
-                log.warning("The store is unavailable")
-    DBOS.destroy(workflow_completion_timeout_sec=context.settings.drain_seconds)
-    # A job that is still running is in a thread that would keep the process alive.
-    os._exit(0)
+@contextmanager
+def working_alone(pool: Pool) -> Iterator[None]:
+    """A worker in a process that has no API, and so no event loop to share."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    worker = Worker(pool, loop)
+    worker.start()
+    try:
+        yield
+    finally:
+        worker.stop()

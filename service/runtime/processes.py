@@ -1,10 +1,8 @@
-"""Child processes that cannot outlive their parent."""
+"""How a child process stands to its parent."""
 
-import ctypes
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 
@@ -14,15 +12,14 @@ from service.settings import Settings
 # About two thirds of the weight of an ordinary process. Much less starves on a busy machine.
 _NICENESS = 2
 
-spawn = multiprocessing.get_context("spawn")
-
 
 def become_child(settings: Settings) -> None:
-    """Call first in a child. It gives way to scoring, and leaves Ctrl-C to the parent."""
+    """Call first in a child. It gives way to scoring, and leaves it to the parent when to stop."""
     configure_logging(settings)
     os.nice(_NICENESS)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    when_orphaned(lambda: os._exit(1))
+    # A terminal and systemd signal the whole group, and the parent wants its work finished first.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
 
 
 def when_orphaned(action: Callable[[], None]) -> None:
@@ -34,11 +31,3 @@ def when_orphaned(action: Callable[[], None]) -> None:
             action()
 
         threading.Thread(target=follow, daemon=True).start()
-
-
-def release_memory() -> None:
-    """Hand back what the allocators of Arrow and glibc would hoard after a large table."""
-    if arrow := sys.modules.get("pyarrow"):
-        arrow.default_memory_pool().release_unused()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

@@ -106,11 +106,9 @@ class JobStore:
         self._uploads.drop(job_id)
         return job.model_copy(update={"status": "cancelled"})
 
-    def heartbeat(self, job_id: str, attempt: int, progress: float, grace: float = 0) -> bool:
-        """Say that the attempt lives, and will for `grace` seconds. False if it lost the job."""
-        return self._update(
-            job_id, attempt, status="running", progress=progress, heartbeat=self._now + grace
-        )
+    def heartbeat(self, job_id: str, attempt: int) -> bool:
+        """Say that the attempt lives. False if it has lost the job."""
+        return self._update(job_id, attempt, status="running", heartbeat=self._now)
 
     def report(self, job_id: str, attempt: int, progress: float) -> None:
         self._update(job_id, attempt, progress=progress)
@@ -164,16 +162,11 @@ class JobStore:
         """A heartbeat for a job in the queue, from a worker that is busy with another."""
         self._update(job.id, job.attempt, heartbeat=self._now)
 
-    def retry(self, job: Job, enqueue: Enqueue) -> None:
-        again = {
-            "status": "queued",
-            "attempt": job.attempt + 1,
-            "progress": 0,
-            "heartbeat": self._now,
-        }
+    def retry(self, job_id: str, attempt: int, enqueue: Enqueue) -> None:
+        again = {"status": "queued", "attempt": attempt + 1, "progress": 0, "heartbeat": self._now}
         with self._database.exclusive() as connection:
-            if connection.execute(_attempt(job.id, job.attempt).values(again)).rowcount:
-                enqueue(connection, job.id, job.attempt + 1)
+            if connection.execute(_attempt(job_id, attempt).values(again)).rowcount:
+                enqueue(connection, job_id, attempt + 1)
 
     def drop_leftovers(self) -> None:
         """Delete the uploads that a crash left behind: of ended jobs, or of no job."""

@@ -13,8 +13,8 @@ from itertools import count, islice
 
 import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
+from core.inspect.drift import Counts
 from service.store.database import Database
 from service.store.schema import live_counts, live_writers, models
 
@@ -28,7 +28,6 @@ _BUFFER_BYTES = 128 << 20
 # Few enough that other writers are not kept waiting.
 _SUMS_AT_ONCE = 50
 
-Counts = NDArray[np.int64]
 # By model id and hour since 1970.
 _Sums = dict[tuple[str, int], Counts]
 

@@ -18,7 +18,7 @@ WORKFLOW = "train"
 # DBOS runs only workflows of its own version, which is a hash of the code unless it is pinned.
 VERSION = "1"
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.2
 
 
 def migrate_queue(database: Database) -> None:

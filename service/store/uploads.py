@@ -122,4 +122,4 @@ def _translating() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise unavailable(full=error.errno in (errno.ENOSPC, errno.EDQUOT)) from error
+        raise unavailable(full=error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)) from error

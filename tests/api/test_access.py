@@ -1,5 +1,7 @@
 """Keys, hosts and origins."""
 
+import json
+import re
 import stat
 import subprocess
 
@@ -21,9 +23,7 @@ def locked(tmp_path_factory):
         "read_keys": "read-secret",
         "allowed_origins": FRIEND,
     }
-    with Server(
-        tmp_path_factory.mktemp("locked"), "--no-worker", key="write-secret", **keys
-    ) as server:
+    with Server(tmp_path_factory.mktemp("locked"), key="write-secret", **keys) as server:
         Client(server.http).train(TEXTBOOK, name="m", n_estimators=3)
         yield server
 
@@ -57,6 +57,37 @@ def test_a_read_key_reads_and_scores_but_changes_nothing(locked):
 def test_basic_credentials_work_for_get_alone(locked):
     assert ask(locked, "GET", "/models/m", auth=("anyone", "read-secret")).status_code == 200
     assert ask(locked, "DELETE", "/models/m@1", auth=("", "write-secret")).status_code == 401
+
+
+def test_only_a_full_key_sees_the_cell_that_failed_a_job(locked):
+    table = {"x": [1, 2, 3], "y": [1.5, "private", 2.5]}
+    path = "/jobs/" + Client(locked.http).train(table, task="regression", wait=False)["id"]
+    assert "private" in eventually(lambda: locked.http.get(path).json()["error"])
+    for answer in (ask(locked, "GET", listing, "read-secret") for listing in (path, "/jobs")):
+        assert "a full key" in answer.text and "private" not in answer.text
+
+
+def test_chromium_asks_for_the_password_on_a_page_and_not_in_a_script(locked, browser):
+    page, challenged = browser.new_page(), []
+    devtools = page.context.new_cdp_session(page)
+
+    def sign_in(event):
+        challenged.append(event["request"]["url"])
+        reply = {"response": "ProvideCredentials", "username": "", "password": "read-secret"}
+        answer = {"requestId": event["requestId"], "authChallengeResponse": reply}
+        devtools.send("Fetch.continueWithAuth", answer)
+
+    def go_on(event):
+        devtools.send("Fetch.continueRequest", {"requestId": event["requestId"]})
+
+    # This event stands for the dialog that a user would see.
+    devtools.on("Fetch.authRequired", sign_in)
+    devtools.on("Fetch.requestPaused", go_on)
+    devtools.send("Fetch.enable", {"handleAuthRequests": True})
+    page.goto(f"{locked.url}/health")
+    assert page.evaluate("fetch('/models').then(answer => answer.status)") == 401
+    assert page.goto(locked.url).status == 200
+    assert challenged == [f"{locked.url}/"]
 
 
 def test_a_listed_origin_is_let_in(locked):
@@ -107,3 +138,11 @@ def test_no_key_or_cell_reaches_the_log(locked):
     locked.http.get("/models/path-secret?key=query-secret", headers={"X-Request-ID": "last-one"})
     eventually(lambda: '"request_id":"last-one"' in locked.log.read_text())
     assert "secret" not in locked.log.read_text()
+
+
+def test_the_log_names_the_model_that_answered(locked):
+    answer = Client(locked.http).ok(
+        "/predict", TEXTBOOK, model="m", headers={"X-Request-ID": "who"}
+    )
+    (line,) = eventually(lambda: re.findall('.*"request_id":"who".*', locked.log.read_text()))
+    assert json.loads(line)["model_id"] == answer["model_id"]

@@ -1,10 +1,13 @@
 """Fetching, importing, listing and deleting models."""
 
 import copy
+from datetime import datetime
+from operator import itemgetter
 
 import pytest
 
-from tests.client import TEXTBOOK, mixed_table
+from tests.client import TEXTBOOK, as_body, mixed_table
+from tests.servers import eventually
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def test_another_document_under_the_same_id_conflicts(client, document):
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (["format_version"], 2, "newer stumpboost"),
+        (["format_version"], 3, "newer stumpboost"),
         (["stumps", 0, "feature"], "height", "not among the features"),
         (["stumps", 0, "threshold"], 1e9, "not among its feature's edges"),
         (["stumps", 0, "alpha"], -1, "alpha"),
@@ -95,3 +98,67 @@ def test_a_bare_name_follows_production_once_that_is_set(client):
     assert live() == first["id"]
     assert client.http.delete("/models/promoted/aliases/production?force=true").status_code == 204
     assert live() == second["id"]
+
+
+def test_an_alias_is_not_moved_to_other_answers_unless_forced(client):
+    def move(query="", **to):
+        return client.http.put(f"/models/guarded/aliases/production{query}", json=to)
+
+    wider = TEXTBOOK | {"w": TEXTBOOK["x"][::-1]}
+    for table, target in (
+        (TEXTBOOK, "y"),
+        ({"x": TEXTBOOK["x"], "z": TEXTBOOK["y"]}, "z"),
+        (wider | {"y": [f"class {y}" for y in TEXTBOOK["y"]]}, "y"),
+        (wider, "y"),
+    ):
+        client.train(table, target, name="guarded", n_estimators=2)
+    assert move(version=1).json()["new_features"] == []
+    for version, causes in (2, ["target 'z'", "force=true"]), (3, ["'class 1'", "needs 'w'"]):
+        refusal = move(version=version)
+        assert refusal.status_code == 409 and all(cause in refusal.text for cause in causes)
+    assert client.http.get("/models/guarded/aliases").json() == {"production": 1}
+    assert move(version=4).json()["new_features"] == ["w"]
+    assert move(version=2, force=True).json()["version"] == 2
+    assert move("?force=true", version=3).json()["version"] == 3
+
+
+def test_an_alias_is_set_by_the_id_of_one_of_its_names_models(client):
+    ours, other = (client.train(TEXTBOOK, n_estimators=1, name=n)["id"] for n in ("by-id", "other"))
+    choices = [{"model_id": ours}, {"model_id": other}, {"model_id": ours, "version": 2}, {}]
+    answers = [client.http.put("/models/by-id/aliases/staging", json=to) for to in choices]
+    assert [answer.status_code for answer in answers] == [200, 404, 409, 422]
+    assert client.http.get("/models/by-id/aliases").json() == {"staging": 1}
+
+
+def test_history_tells_what_each_request_did_and_outlives_the_models(client):
+    def ask(request_id, method, path, **request):
+        headers = {"X-Request-ID": request_id}
+        return client.http.request(method, path, headers=headers, **request).raise_for_status()
+
+    table = as_body(TEXTBOOK) | {"target": "y", "name": "told", "n_estimators": 2}
+    ask("a", "POST", "/train", json=table)
+    ask("b", "POST", "/train", json=table | {"wait": False})
+    document = eventually(lambda: (d := client.http.get("/models/told@2")).is_success and d).json()
+    ask("c", "PUT", "/models/told/aliases/staging", json={"version": 1})
+    ask("d", "PUT", "/models/told/aliases/staging", json={"version": 2})
+    ask("e", "DELETE", "/models/told/aliases/staging")
+    ask("f", "POST", "/models", json=document | {"id": "told-again"})
+    for version in 1, 2, 3:
+        ask(f"g{version}", "DELETE", f"/models/told@{version}")
+
+    first = client.http.get("/models/told/history?limit=5").json()
+    events = first["items"] + client.http.get(first["next"]).json()["items"]
+    shown = itemgetter("request_id", "action", "version", "alias", "previous_version")
+    assert list(map(shown, reversed(events))) == [
+        ("a", "created", 1, None, None),
+        ("b", "created", 2, None, None),
+        ("c", "alias_set", 1, "staging", None),
+        ("d", "alias_set", 2, "staging", 1),
+        ("e", "alias_deleted", 2, "staging", None),
+        ("f", "created", 3, None, None),
+        *((f"g{version}", "deleted", version, None, None) for version in (1, 2, 3)),
+    ]
+    times = [datetime.fromisoformat(event["time"]) for event in events]
+    assert times == sorted(times, reverse=True)
+    assert times[-2] >= datetime.fromisoformat(document["created_at"])
+    assert client.http.get("/models/untold/history").status_code == 404

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import yaml
 
+from service.limits import Limits
 from service.settings import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -54,3 +56,11 @@ def test_the_image_is_given_every_package():
 def test_make_and_the_image_install_with_the_same_uv():
     version = re.search(r"^UV_VERSION := (\S+)", read("Makefile"), re.MULTILINE)[1]
     assert f"uv=={version}\n" in read("Dockerfile")
+
+
+def test_every_setting_and_limit_is_documented():
+    limits = [getattr(Limits, field.name).variable for field in fields(Limits)]
+    names = {name.upper() for name in Settings.model_fields} - {"LIMITS"}
+    names |= {variable.removeprefix("STUMPBOOST_") for variable in limits}
+    first_cells = re.findall(r"^\| (`[A-Z].*?) \|", read("docs/deployment.md"), re.MULTILINE)
+    assert set(re.findall("[A-Z_]+", " ".join(first_cells))) == names

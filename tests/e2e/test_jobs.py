@@ -1,16 +1,16 @@
 """Jobs, with real worker processes, and what kill -9 does to them."""
 
-import json
-import os
 import random
-import signal
+import sqlite3
+import stat
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import httpx
+import psutil
 
 from tests.client import TEXTBOOK, Client, as_body, mixed_table
 from tests.servers import Process, Server, eventually
@@ -29,11 +29,9 @@ def ended(job):
     return job["status"] not in ("queued", "running")
 
 
-def worker_pids(process):
-    lines = [
-        json.loads(line) for line in process.log.read_text().splitlines() if "Worker ready" in line
-    ]
-    return [line["pid"] for line in lines]
+def workflows(server):
+    with closing(sqlite3.connect(server.folder / "data/stumpboost.db")) as database:
+        return database.execute("SELECT workflow_uuid, status FROM workflow_status").fetchall()
 
 
 def test_a_job_gives_the_model_that_waiting_gives(server, client):
@@ -63,6 +61,37 @@ def test_cancelling_frees_the_worker_and_stores_nothing(server, client):
     assert server.http.delete(f"/jobs/{job['id']}").json()["status"] == "cancelled"
     assert job_when(server, client.train(TEXTBOOK, wait=False), ended)["status"] == "succeeded"
     assert server.http.get("/models/cancelled").status_code == 404
+
+
+def test_a_job_leaves_none_of_its_rows_in_the_data_folder(server, client):
+    # Past 1 MiB, so that it is spooled.
+    table = b"x,ssn,y\n" + b"".join(
+        b"%d,private-%030d,%d\n" % (row % 9, row, row % 9 > 4) for row in range(30_000)
+    )
+    ahead = client.train(mixed_table(20_000), **ENDLESS)
+    cancelled, failing, passing = (
+        client.train(table, target=target, ignore="ssn", n_estimators=2, wait=False)
+        for target in "yzy"
+    )
+    uploads = server.folder / "data/uploads"
+    assert set(server.files_holding(b"private-")) == {
+        j["id"] for j in (cancelled, failing, passing)
+    }
+    assert stat.S_IMODE((uploads / passing["id"]).stat().st_mode) == 0o600
+    for job in cancelled, ahead:
+        server.http.delete(f"/jobs/{job['id']}").raise_for_status()
+    endings = [job_when(server, job, ended)["status"] for job in (cancelled, failing, passing)]
+    assert endings == ["cancelled", "failed", "succeeded"]
+    assert eventually(lambda: not any(uploads.iterdir()))
+    assert server.files_holding(b"private-") == []
+
+
+def test_training_keeps_most_of_an_ordinary_share_of_a_busy_machine(server, client):
+    job = client.train(mixed_table(20_000), **ENDLESS)
+    job_when(server, job, lambda job: job["status"] == "running")
+    # Each step of niceness takes a fifth off a process's weight.
+    assert 0 < eventually(server.helpers)[-1].nice() - server.family()[0].nice() <= 3
+    server.http.delete(f"/jobs/{job['id']}").raise_for_status()
 
 
 def test_a_full_queue_says_when_to_come_back(tmp_path):
@@ -95,13 +124,14 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
     with Server(tmp_path, max_queued_jobs=8, **BRISK) as server, ThreadPoolExecutor(1) as pool:
         training = pool.submit(keep_training, server)
         try:
-            for starts in range(1, 21):
-                eventually(lambda starts=starts: len(worker_pids(server)) >= starts)
-                time.sleep(chance.uniform(0, 0.6))
-                if chance.random() < 0.5:
-                    os.kill(worker_pids(server)[-1], signal.SIGKILL)
-                else:
+            for kill in range(20):
+                helpers = eventually(server.helpers)
+                time.sleep(chance.uniform(0, 0.4))
+                if kill % 4 == 3:
                     server.restart()
+                    continue
+                with suppress(psutil.NoSuchProcess):
+                    chance.choice(helpers).kill()
         finally:
             stopping.set()
         training.result()
@@ -114,6 +144,8 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
         assert all(
             ids[name] == job_when(server, job, ended)["model_id"] for name, job in jobs.items()
         )
+        uploads = server.folder / "data/uploads"
+        assert eventually(lambda: not workflows(server) and not any(uploads.iterdir()))
 
 
 def test_children_end_with_a_killed_server(tmp_path):

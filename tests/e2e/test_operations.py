@@ -1,19 +1,19 @@
 """Restarts, draining, outages, back-ups, metrics, and moving aliases under load."""
 
 import json
+import os
 import resource
-import sqlite3
+import signal
+import stat
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import httpx
-import psutil
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from tests.client import TEXTBOOK, Client, as_body, mixed_table
-from tests.servers import Server, eventually
+from tests.servers import COMMAND, Server, eventually
 
 ROW = {"x": [4]}
 
@@ -61,7 +61,8 @@ def test_sigterm_lets_a_waiting_request_finish(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=4000)
         eventually(lambda: "Job started" in server.log.read_text())
-        server.process.terminate()
+        # To the whole group, as systemd sends it.
+        os.killpg(server.process.pid, signal.SIGTERM)
         assert waiting.result()["n_stumps"] == 4000
         assert server.process.wait(60) == 0
         assert all(
@@ -69,7 +70,7 @@ def test_sigterm_lets_a_waiting_request_finish(tmp_path):
         )
 
 
-def test_loaded_models_score_through_an_outage(tmp_path, postgres):
+def test_loaded_models_score_while_postgresql_is_down_or_frozen(tmp_path, postgres):
     with Server(tmp_path, database_url=postgres.new_database(), job_lease_seconds=1.5) as server:
         client = Client(server.http)
         client.train(TEXTBOOK, name="m", n_estimators=3)
@@ -91,6 +92,14 @@ def test_loaded_models_score_through_an_outage(tmp_path, postgres):
         eventually(lambda: server.http.get(f"/jobs/{job['id']}").json()["status"] == "succeeded")
         assert client.train(TEXTBOOK, name="m")["version"] == 2
 
+        before = client.ok("/predict", ROW, model="m")
+        with postgres.frozen():
+            assert server.http.get("/ready").status_code == 503
+            assert "store" in client.refused("/train", TEXTBOOK, 503, target="y", wait=False)
+            assert client.ok("/predict", ROW, model="m") == before
+        eventually(lambda: server.http.get("/ready").is_success)
+        assert eventually(lambda: server.http.get("/models/m@1/drift").json()["rows"] == 3)
+
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
@@ -100,33 +109,28 @@ def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
         before = client.predict(model, TEXTBOOK)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (20_000, -1))
         assert "store" in client.refused("/train", TEXTBOOK, 503, target="y", n_estimators=3)
-        assert "disk space" in client.refused("/train", b"0" * 3_000_000, 503, target="y")
+        for size in 3_000_000, 300_000:
+            assert "disk space" in client.refused(
+                "/train", b"0" * size, 503, target="y", wait=False
+            )
+        assert server.files_holding(b"0" * 1000) == []
         assert client.predict(model, TEXTBOOK) == before
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
         assert client.train(TEXTBOOK, name="m", n_estimators=3)["version"] == 2
 
 
-def test_a_dying_helper_fails_one_request_only(tmp_path):
-    with Server(tmp_path, "--no-worker") as server, ThreadPoolExecutor(1) as pool:
-        client = Client(server.http)
-        doomed = pool.submit(client.refused, "/train", mixed_table(), 503, target="y")
-
-        def helpers():
-            return [child for child in server.family() if "spawn_main" in " ".join(child.cmdline())]
-
-        psutil.Process(eventually(helpers, pause=0.005)[0].pid).kill()
-        assert "memory" in doomed.result()
-        assert client.train(mixed_table())["n_stumps"]
-
-
-def test_a_live_sqlite_store_is_backed_up_and_restored(tmp_path):
+def test_a_live_sqlite_store_is_backed_up_twice_and_restored_with_its_job(tmp_path):
     (copy := tmp_path / "restored/data").mkdir(parents=True)
+    backup = [COMMAND, "backup", copy / "stumpboost.db"]
     with Server(tmp_path, "--no-worker") as server:
+        subprocess.run(backup, env=server.env, check=True)
         model = Client(server.http).train(TEXTBOOK, n_estimators=3)
-        with closing(sqlite3.connect(tmp_path / "data/stumpboost.db")) as live:
-            live.execute("VACUUM INTO ?", [str(copy / "stumpboost.db")])
+        job = Client(server.http).train(b"x,y\n1,private-a\n2,private-a\n", wait=False)
+        subprocess.run(backup, env=server.env, check=True)
+    assert [stat.S_IMODE(file.stat().st_mode) for file in copy.iterdir()] == [0o600]
     with Server(copy.parent, "--no-worker") as server:
         assert [p["label"] for p in Client(server.http).predict(model, TEXTBOOK)] == TEXTBOOK["y"]
+        assert server.files_holding(b"1,private-a") == [job["id"]]
 
 
 def test_a_live_postgresql_store_is_backed_up_and_restored(tmp_path, postgres):
@@ -141,8 +145,9 @@ def test_a_live_postgresql_store_is_backed_up_and_restored(tmp_path, postgres):
 
 
 def test_metrics_add_up_over_several_processes(tmp_path):
-    with Server(tmp_path, "--workers", "2", "--no-worker") as server:
-        model = Client(server.http).train(TEXTBOOK, n_estimators=3)
+    with Server(tmp_path, "--workers", "2") as server:
+        job = Client(server.http).train(TEXTBOOK, n_estimators=3, wait=False)
+        model = {"id": eventually(lambda: server.http.get(f"/jobs/{job['id']}").json()["model_id"])}
         for _ in range(20):
             body = as_body(TEXTBOOK) | {"model": model["id"]}
             httpx.post(
@@ -150,16 +155,13 @@ def test_metrics_add_up_over_several_processes(tmp_path):
             ).raise_for_status()
         server.http.get("/models/callers-text")
         server.http.get("/callers-text")
-        text = server.http.get("/metrics").text
-    values = {
-        (s.name, *sorted(s.labels.values())): s.value
-        for f in text_string_to_metric_families(text)
-        for s in f.samples
-    }
+        values = server.metrics()
+        server.http.delete(f"/models/{model['id']}").raise_for_status()
+        assert model["id"] not in server.http.get("/metrics").text
     assert values["stumpboost_rows_scored_total", model["id"]] == 200
     assert values["stumpboost_requests_total", "/predict", "200", "POST"] == 20
     assert values["stumpboost_jobs", "queued"] == 0
-    assert "callers-text" not in text
+    assert "callers-text" not in str(values)
 
 
 def test_scoring_json_loads_no_heavy_library(tmp_path):

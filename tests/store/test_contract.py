@@ -1,7 +1,10 @@
 """What the store promises, on SQLite and on PostgreSQL alike."""
 
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,7 +12,14 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from core.errors import BusyError, ConflictError, InvalidInputError, NotFoundError, StumpboostError
+from core.errors import (
+    BusyError,
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    StumpboostError,
+    UnavailableError,
+)
 from core.fit.dataset import Column, Dataset
 from core.fit.train import train
 from core.model.recipe import Recipe
@@ -20,6 +30,7 @@ from service.options.aliases import AliasOptions
 from service.settings import Settings
 from service.store import schema
 from service.store.documents import read_document
+from service.store.live import KEPT_HOURS, LiveCounts
 from service.store.setup import set_up
 from service.store.uploads import uploads_for
 from tests.servers import eventually
@@ -129,7 +140,7 @@ def test_an_upload_waits_until_its_job_ends(context):
 
 def test_only_the_current_attempt_can_store_a_model(context):
     job, jobs = add_job(context), context.jobs
-    jobs.retry(job, lambda *_: None)
+    jobs.retry(job.id, 1, lambda *_: None)
     for attempt in (1, 2, 2):
         jobs.succeed(job.id, attempt, fresh("m"), lambda model: "{}")
     assert len(context.models.listings(10, None)[0]) == 1
@@ -157,10 +168,53 @@ def test_the_queue_is_bounded(context):
 
 def test_a_job_waits_while_queued_and_fails_after_its_last_attempt(context):
     waiting, lost = add_job(context, enqueue=context.queue.enqueue), add_job(context)
-    context.jobs.retry(lost, lambda *_: None)
+    context.jobs.retry(lost.id, 1, lambda *_: None)
     eventually(lambda: recover_jobs(context) or not context.jobs.get(lost.id).is_open)
     assert "died 2 times" in context.jobs.get(lost.id).error
     assert context.jobs.get(waiting.id).attempt == 1
     eventually(lambda: expire_jobs(context) or not context.jobs.get(waiting.id).is_open)
     assert "No worker" in context.jobs.get(waiting.id).error
     assert not uploads(context)
+
+
+def test_an_upload_with_no_job_is_dropped_only_once_none_can_follow(context, monkeypatch):
+    uploads_for(context.database).save("orphan", b"x,y\n")
+    context.jobs.drop_leftovers()
+    assert uploads(context) == {"orphan"}
+    monkeypatch.setattr("service.store.jobs._ORPHAN_SECONDS", -1)
+    context.jobs.drop_leftovers()
+    assert not uploads(context)
+
+
+def test_live_counts_add_up_by_hour_expire_and_go_with_their_model(context, monkeypatch):
+    kept, deleted = (context.models.add(fresh())[0].id for _ in range(2))
+    writers, now = [context.live, LiveCounts(context.database)], time.time()
+    for hours_ago in KEPT_HOURS + 2, 30, 0:
+        with monkeypatch.context() as clock:
+            clock.setattr(time, "time", lambda then=now - hours_ago * 3600: then)
+            for writer, model_id in product(writers * 2, (kept, deleted, "never-stored")):
+                writer.add(model_id, np.array([1, 2**40]))
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(LiveCounts.flush, writers))
+    context.models.delete(deleted)
+    context.live.forget_old()
+    assert context.live.total(kept, 24).tolist() == [4, 4 * 2**40]
+    assert context.live.total(kept, 10**6).tolist() == [8, 8 * 2**40]
+    assert context.live.counted_models(10**6) == {kept}
+
+
+def test_live_counts_are_added_once_though_a_commit_seemed_to_fail(context, monkeypatch):
+    @contextmanager
+    def reply_lost(exclusive=context.database.exclusive):
+        with exclusive() as connection:
+            yield connection
+        raise UnavailableError
+
+    model_id = context.models.add(fresh())[0].id
+    for _ in range(3):
+        context.live.add(model_id, np.array([1]))
+        with monkeypatch.context() as faulty, pytest.raises(UnavailableError):
+            faulty.setattr(context.database, "exclusive", reply_lost)
+            context.live.flush()
+    context.live.flush()
+    assert context.live.total(model_id, 1).tolist() == [3]

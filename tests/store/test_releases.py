@@ -3,11 +3,14 @@
 import gzip
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from core.model.document import FORMAT_VERSION
 from tests.servers import Process, Server, eventually
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -21,6 +24,10 @@ def release(request):
 
 @pytest.fixture
 def store(release, tmp_path):
+    return unpacked(release, tmp_path)
+
+
+def unpacked(release, tmp_path):
     (tmp_path / "data").mkdir()
     file = tmp_path / "data" / "stumpboost.db"
     file.write_bytes(gzip.decompress((release / "stumpboost.db.gz").read_bytes()))
@@ -36,14 +43,28 @@ def assert_same_predictions(http, release):
             # Sums are exact, but exp() may differ in its last bit from one machine to the next.
             chances = pytest.approx(old.pop("probabilities", {}), abs=1e-12)
             assert new.pop("probabilities", {}) == chances
-            assert new == old
+            assert {key: new[key] for key in old} == old
+
+
+def assert_same_explanations(http, release):
+    table = json.loads((release / "expected.json").read_text())["table"]
+    file = Path(__file__).with_name(f"explanations-{release.name}.json")
+    for name, before in json.loads(file.read_text()).items() if file.exists() else ():
+        answer = http.post("/predict", json=table | {"model": name, "explain": True}).json()
+        for old, new in zip(before, answer["predictions"], strict=True):
+            assert {key: new[key] for key in old} == old
+
+
+def documents(release):
+    return sorted(set(release.glob("*.json")) - {release / "expected.json"})
 
 
 def test_documents_import(release, tmp_path):
     with Server(tmp_path, "--no-worker") as server:
-        for file in set(release.glob("*.json")) - {release / "expected.json"}:
+        for file in documents(release):
             assert server.http.post("/models", content=file.read_bytes()).status_code == 201
         assert_same_predictions(server.http, release)
+        assert_same_explanations(server.http, release)
 
 
 def test_a_store_opens_with_its_aliases_versions_and_waiting_job(release, store, tmp_path):
@@ -51,6 +72,38 @@ def test_a_store_opens_with_its_aliases_versions_and_waiting_job(release, store,
         assert_same_predictions(server.http, release)
         model_id = eventually(lambda: server.http.get("/jobs").json()["items"][0]["model_id"])
         assert server.http.get(f"/models/{model_id}").json()["version"] == 4
+        listed = {item["id"]: item for item in server.http.get("/models").json()["items"]}
+        for file in documents(release):
+            again = server.http.post("/models", content=file.read_bytes())
+            assert again.status_code == 200
+            document = server.http.get(again.headers["location"])
+            assert document.json()["format_version"] == FORMAT_VERSION
+            assert listed[again.json()["id"]].keys() == listed[model_id].keys()
+            assert server.http.post("/models", content=document.content).status_code == 200
+        events = server.http.get("/models/adaboost-two/history").json()["items"]
+        assert {1, 2, 4} <= {event["version"] for event in events if event["action"] == "created"}
+
+
+def test_an_upgrade_scrubs_the_uploads_that_0_1_0_left_in_its_file_and_log(tmp_path):
+    file = unpacked(FIXTURES / "0.1.0", tmp_path)
+    # As in 0.1.0, where a job's chunks were deleted, and the log was left by a kill.
+    leak = """if 1:
+        import os, sqlite3, sys
+        store = sqlite3.connect(sys.argv[1], isolation_level=None)
+        store.execute("PRAGMA journal_mode = WAL")
+        store.execute("PRAGMA secure_delete = FAST")
+        for job_id in "ended", "orphaned":
+            store.execute("INSERT INTO uploads VALUES (?, 0, 0, ?)", [job_id, b"private" * 90_000])
+        store.execute("DELETE FROM uploads WHERE job_id = 'ended'")
+        os._exit(0)
+    """
+    subprocess.run([sys.executable, "-c", leak, file], check=True)
+    server = Server(tmp_path, "--no-worker")
+    assert server.files_holding(b"private")
+    with server:
+        assert server.files_holding(b"private") == []
+        (job,) = server.http.get("/jobs").json()["items"]
+        assert server.files_holding(b'"rows":[[') == [job["id"]]
 
 
 def test_a_store_from_a_newer_release_is_left_untouched(store, tmp_path):
