@@ -1,4 +1,4 @@
-"""A model to take elsewhere: an ONNX graph or a SQL query."""
+"""A model to take elsewhere: an ONNX graph, a SQL query or a scorecard."""
 
 from typing import Annotated
 
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
     dependencies=only(ExportOptions),
 )
 async def export(state: StateDep, ref: Ref, options: Annotated[ExportOptions, Query()]) -> Response:
-    """The whole model as an ONNX graph, or as one SELECT over `table`."""
+    """The whole model as an ONNX graph, as one SELECT over `table`, or as a scorecard in CSV."""
     file = await state.helpers.run(export_file, ref, options)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.body, media_type=MEDIA_TYPES[options.format], headers=headers)

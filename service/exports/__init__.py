@@ -1,1 +1,1 @@
-"""A model as an ONNX graph or a SQL query."""
+"""A model as an ONNX graph, a SQL query or a scorecard."""

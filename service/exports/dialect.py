@@ -2,20 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
-from core.arrays import Floats
+from core.arrays import Ints
 from core.errors import InvalidInputError, quoted
-from core.model.features import Feature
 from service.exports.lookups import Lookup
 
 
 class Dialect(ABC):
-    """Methods take and give SQL expressions. Slots count from 1, as arrays do."""
+    """Methods take and give SQL expressions. Positions count from 1, as arrays do."""
 
     title: str
     max_columns: float = math.inf
     max_name_bytes: int | None = None
-    greatest = "greatest"
+    quote = '"'
+    greatest, least = "greatest", "least"
+    # Gives the whole quotient of two integers.
+    divide = "/"
     # Ends a subquery that must not be merged into its parent, which would repeat its work.
     fence = ""
 
@@ -24,7 +27,15 @@ class Dialect(ABC):
             raise InvalidInputError(
                 f"The name {quoted(name)} cannot be written in SQL, as it is empty or has a NUL."
             )
-        return '"' + name.replace('"', '""') + '"'
+        return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
+
+    def column(self, name: str) -> str:
+        """Qualified, because SQLite takes an unknown name in double quotes for a string."""
+        return f"t.{self.name(name)}"
+
+    def writable(self, name: str) -> str:
+        """A name of our own choosing, without what `name` refuses."""
+        return name.replace("\0", "_")
 
     def name_key(self, name: str) -> bytes:
         """Equal for two names that the engine takes for one."""
@@ -38,20 +49,33 @@ class Dialect(ABC):
         """Exactly this double."""
 
     @abstractmethod
-    def read(self, column: str, feature: Feature) -> str:
-        """The column as a double, as whole seconds since 1970 or as text. NULL is missing."""
+    def read_number(self, column: str) -> str:
+        """As a double. Here and below, NULL is missing."""
 
     @abstractmethod
-    def slot(self, value: str, lookup: Lookup) -> str:
-        """The slot of a `value` that has been read."""
+    def read_date(self, column: str) -> str:
+        """As a double: whole seconds since 1970."""
 
     @abstractmethod
-    def pick(self, slot: str, values: Floats) -> str:
-        """The one of `values` that is in `slot`."""
+    def read_category(self, column: str, categories: list[str]) -> str:
+        """As text."""
 
-    def contribution(self, value: str, lookup: Lookup) -> str:
-        """What a `value` adds to the score of a model that has only one."""
-        return self.pick(self.slot(value, lookup), lookup.values[:, 0])
+    @abstractmethod
+    def case(self, value: str, lookup: Lookup) -> str:
+        """The position of the case of a `value` that has been read."""
+
+    @abstractmethod
+    def pick(self, position: str, numbers: Ints) -> str:
+        """The one of `numbers` that is at `position`, as a 64-bit integer."""
+
+    def look_up(self, value: str, lookup: Lookup, numbers: Ints) -> str:
+        """The one of `numbers` for the case of `value`."""
+        return self.pick(self.case(value, lookup), numbers)
+
+
+def listed(numbers: Iterable[float]) -> str:
+    """For an array in one string, which is far quicker to plan than a literal for each number."""
+    return ",".join(map(repr, numbers))
 
 
 def plain_text(text: str) -> str:

@@ -2,12 +2,10 @@
 
 import json
 import math
-from collections.abc import Iterable
 
-from core.arrays import Floats
+from core.arrays import Ints
 from core.errors import InvalidInputError, quoted
-from core.model.features import Feature
-from service.exports.dialect import Dialect, plain_text
+from service.exports.dialect import Dialect, listed, plain_text
 from service.exports.lookups import Lookup
 
 
@@ -29,28 +27,26 @@ class PostgreSQL(Dialect):
     def number(self, number: float) -> str:
         return f"'{number!r}'::float8"
 
-    def read(self, column: str, feature: Feature) -> str:
-        if feature.type == "number":
-            return f"nullif({column}::float8, 'NaN')"
-        if feature.type == "date":
-            return f"floor(extract(epoch FROM {column}))::float8"
+    def read_number(self, column: str) -> str:
+        return f"nullif({column}::float8, 'NaN')"
+
+    def read_date(self, column: str) -> str:
+        return f"floor(extract(epoch FROM {column}))::float8"
+
+    def read_category(self, column: str, categories: list[str]) -> str:
         return f"{column}::text"
 
-    def slot(self, value: str, lookup: Lookup) -> str:
-        if lookup.feature.type == "category":
+    def case(self, value: str, lookup: Lookup) -> str:
+        if lookup.axis.categories:
             # No row can have a category with a NUL.
-            slots = {text: slot + 1 for text, slot in lookup.slots.items() if "\0" not in text}
-            keys = self.text(json.dumps(slots, ensure_ascii=False, separators=(",", ":")))
+            cases = {text: case + 1 for text, case in lookup.cases.items() if "\0" not in text}
+            keys = self.text(json.dumps(cases, ensure_ascii=False, separators=(",", ":")))
             present = f"coalesce(({keys}::jsonb ->> {value})::int, 1)"
         else:
             # width_bucket closes its ranges on the left, so each starts one float above its edge.
-            starts = _array(math.nextafter(edge, math.inf) for edge in lookup.edges)
-            present = f"width_bucket({value}, {starts}) + 1"
+            starts = listed(math.nextafter(edge, math.inf) for edge in lookup.edges)
+            present = f"width_bucket({value}::float8, '{{{starts}}}'::float8[]) + 1"
         return f"CASE WHEN {value} IS NULL THEN {lookup.missing + 1} ELSE {present} END"
 
-    def pick(self, slot: str, values: Floats) -> str:
-        return f"({_array(values.tolist())})[{slot}]"
-
-
-def _array(numbers: Iterable[float]) -> str:
-    return "'{" + ",".join(map(repr, numbers)) + "}'::float8[]"
+    def pick(self, position: str, numbers: Ints) -> str:
+        return f"('{{{listed(numbers.tolist())}}}'::int8[])[{position}]"

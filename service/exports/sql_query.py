@@ -1,103 +1,105 @@
 """A model as one SELECT.
 
-Nested subqueries read the columns, find their slots, add up the scores and name the results. Only
-the innermost and the outermost see users' names, so those cannot clash with the ones in between.
+Nested subqueries, the layers, read the columns, find their cases, add up the scores and name the
+results. Only the innermost and the outermost see users' names, so those cannot clash with ours.
 """
 
-from collections.abc import Callable
 from itertools import count
 
-from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
 from core.model.document import Model
 from core.model.labels import Label, label_text, label_type
+from core.model.links import MAX_LOG_AMOUNT, Log
 from core.model.scorer import Scorer
 from service.exports.dialect import Dialect
 from service.exports.duckdb import DuckDB
-from service.exports.lookups import Lookup, condense
+from service.exports.lookups import Condensed, condense, least_positive_score
 from service.exports.options import ExportOptions
 from service.exports.postgresql import PostgreSQL
+from service.exports.spark import Spark
+from service.exports.sql_scores import Columns, carried, nest, read_layers, score_layers, total
 from service.exports.sqlite import SQLite
 
-_DIALECTS: dict[str, type[Dialect]] = {"sqlite": SQLite, "postgresql": PostgreSQL, "duckdb": DuckDB}
-# Well within the engines' limits on a function's arguments and an expression's depth.
-_MAX_OPERANDS = 32
+_DIALECTS: dict[str, type[Dialect]] = {
+    "sqlite": SQLite,
+    "postgresql": PostgreSQL,
+    "duckdb": DuckDB,
+    "spark": Spark,
+}
 # PostgreSQL raises an error where exp() would overflow or underflow.
 _MAX_LOGIT = 700.0
-
-# Each column's name and expression.
-Columns = list[tuple[str, str]]
+# Each takes up to 17 bytes of the query.
+_MAX_PAIR_ENTRIES = 4_000_000
 
 
 def write_sql(scorer: Scorer, options: ExportOptions) -> str:
     if options.table is None:
         raise InvalidInputError("The option 'table' is required with format=sql.")
     model, dialect = scorer.model, _DIALECTS[options.dialect or "sqlite"]()
-    keep = list(dict.fromkeys(options.keep))
-    intercept, lookups = condense(scorer)
-    _refuse_twins(dialect, model, lookups)
+    condensed = condense(scorer)
+    _refuse_too_large(condensed)
+    _refuse_twins(dialect, model, condensed)
 
-    # Qualified, because SQLite takes an unknown name in double quotes for a string.
-    inputs = [(f"k{i}", f"t.{dialect.name(name)}") for i, name in enumerate(keep)]
-    kept = [(alias, alias) for alias, _ in inputs]
-    for j, lookup in enumerate(lookups):
-        column = f"t.{dialect.name(lookup.feature.name)}"
-        inputs.append((f"x{j}", dialect.read(column, lookup.feature)))
-    layers = _scores(dialect, intercept, lookups)
-    more, results = _results(dialect, model, options.probabilities is not False)
-    named = _named(dialect, [(name, f"k{i}") for i, name in enumerate(keep)], results)
+    keep = [(name, f"k{i}") for i, name in enumerate(dict.fromkeys(options.keep))]
+    # The columns that the first layer reads and all others pass on.
+    passed = [(alias, dialect.column(name)) for name, alias in keep]
+    if model.exposure is not None:
+        passed.append(("exposure", dialect.read_number(dialect.column(model.exposure))))
+    if model.classes:
+        more, results = _classes(dialect, scorer, condensed, options.probabilities is not False)
+    else:
+        more, results = [], [("value", _amount(dialect, scorer))]
 
     path = [name for name in (options.table_schema, options.table) if name is not None]
     source = ".".join(map(dialect.name, path))
-    for layer in (inputs or [("x", "1")], *(kept + layer for layer in layers + more)):
-        source = f"(\nSELECT{_select_list(dialect, layer)}\nFROM {source} AS t{dialect.fence}\n)"
+    for layer in (*read_layers(dialect, condensed), *score_layers(dialect, condensed), *more):
+        columns = _select_list(dialect, passed + layer or [("x", "1")])
+        source = f"(\nSELECT{columns}\nFROM {source} AS t{dialect.fence}\n)"
+        passed = carried(passed)
     about = f"/* stumpboost model {model.id}, for {dialect.title} */"
-    return f"SELECT {about}{_select_list(dialect, named)}\nFROM {source} AS t\n"
+    columns = _select_list(dialect, _named(dialect, keep, results))
+    return f"SELECT {about}{columns}\nFROM {source} AS t\n"
 
 
-def _scores(dialect: Dialect, intercept: Floats, lookups: list[Lookup]) -> list[Columns]:
-    """The layers from the values x0, x1, ... to the scores s0, s1, ..."""
-    layers, terms = [], [[dialect.number(number)] for number in intercept.tolist()]
-    if len(terms) == 1:
-        terms[0] += [dialect.contribution(f"x{j}", lookup) for j, lookup in enumerate(lookups)]
-    elif lookups:
-        # Each feature is searched once, however many classes there are.
-        layers.append([(f"i{j}", dialect.slot(f"x{j}", each)) for j, each in enumerate(lookups)])
-        for j, lookup in enumerate(lookups):
-            for own, values in zip(terms, lookup.values.T, strict=True):
-                if values.any():
-                    own.append(dialect.pick(f"i{j}", values))
-    return [*layers, [(f"s{k}", _sum(own)) for k, own in enumerate(terms)]]
+def _amount(dialect: Dialect, scorer: Scorer) -> str:
+    amount = "s0"
+    if isinstance(scorer.loss.link, Log):
+        low, high = dialect.number(-MAX_LOG_AMOUNT), dialect.number(MAX_LOG_AMOUNT)
+        amount = f"exp({dialect.least}({dialect.greatest}(s0, {low}), {high}))"
+    elif scorer.model.non_negative:
+        amount = f"{dialect.greatest}(s0, {dialect.number(0.0)})"
+    return amount if scorer.model.exposure is None else f"{amount} * exposure"
 
 
-def _results(dialect: Dialect, model: Model, probabilities: bool) -> tuple[list[Columns], Columns]:
-    """Any further layers that the results need, and the results."""
-    if not model.classes:
-        return [], [("value", "s0")]
-    labels, names = _labels(dialect, model.classes), list(map(label_text, model.classes))
-    scale, floor = dialect.number(model.scale), dialect.number(-_MAX_LOGIT)
+def _classes(
+    dialect: Dialect, scorer: Scorer, condensed: Condensed, probabilities: bool
+) -> tuple[list[Columns], Columns]:
+    """Any further layers that a classifier's results need, and the results."""
+    classes = scorer.model.classes or []
+    labels, names = _labels(dialect, classes), list(map(label_text, classes))
+    scale, floor = dialect.number(scorer.model.scale), dialect.number(-_MAX_LOGIT)
 
     def exp(score: str) -> str:
         return f"exp({dialect.greatest}({score} * {scale}, {floor}))"
 
-    if model.n_outputs == 1:
+    if scorer.n_outputs == 1:
         # The softmax of 0 and the score, so that the two cases share all that follows.
-        layers, scores, carried = [], ["0", "s0"], [("s0", "s0")]
+        layers, scores, known = [], ["0", "s0"], [("s0", "s0")]
         best = f"{dialect.greatest}(s0, 0)"
-        label = f"CASE WHEN s0 >= 0 THEN {labels[1]} ELSE {labels[0]} END"
+        least = dialect.number(least_positive_score(scorer, condensed.unit))
+        label = f"CASE WHEN s0 >= {least} THEN {labels[1]} ELSE {labels[0]} END"
         results = [("label", label), ("score", "s0")]
     else:
-        scores = [f"s{k}" for k in range(model.n_outputs)]
-        carried = [(score, score) for score in scores]
-        top = _nest(scores, lambda part: f"{dialect.greatest}({', '.join(part)})")
-        layers, best = [[*carried, ("best", top)]], "best"
-        carried.append((best, best))
+        scores = [f"s{k}" for k in range(scorer.n_outputs)]
+        top = nest(scores, lambda part: f"{dialect.greatest}({', '.join(part)})")
+        layers, best = [[*((score, score) for score in scores), ("best", top)]], "best"
+        known = carried(layers[0])
         arms = " ".join(f"WHEN {s} THEN {label}" for s, label in zip(scores, labels, strict=True))
         results = [("label", f"CASE best {arms} END"), ("score", best)]
         results += [(f"score_{name}", score) for name, score in zip(names, scores, strict=True)]
     if probabilities:
         odds = [exp(f"({score} - {best})") for score in scores]
-        layers.append([*carried, ("total", _sum(odds))])
+        layers.append([*known, ("total", total(odds))])
         results += [(f"probability_{n}", f"{o} / total") for n, o in zip(names, odds, strict=True)]
     return layers, results
 
@@ -111,10 +113,19 @@ def _labels(dialect: Dialect, classes: list[Label]) -> list[str]:
     return [dialect.text(label_text(label)) for label in classes]
 
 
-def _refuse_twins(dialect: Dialect, model: Model, lookups: list[Lookup]) -> None:
-    """The query would read one column for two features without a word."""
-    used = {dialect.name_key(lookup.feature.name): lookup.feature.name for lookup in lookups}
-    for name in model.features:
+def _refuse_too_large(condensed: Condensed) -> None:
+    if (entries := sum(pair.table.size for pair in condensed.pairs)) > _MAX_PAIR_ENTRIES:
+        raise InvalidInputError(
+            f"This model's pairs have {entries:,} entries, and a query holds "
+            f"{_MAX_PAIR_ENTRIES:,}; use format=onnx, or train again with fewer pairs."
+        )
+
+
+def _refuse_twins(dialect: Dialect, model: Model, condensed: Condensed) -> None:
+    """The query would read one column for two inputs without a word."""
+    read = [lookup.axis.feature.name for lookup in condensed.lookups]
+    used = {dialect.name_key(name): name for name in (*read, *model.inputs[len(model.features) :])}
+    for name in model.inputs:
         if (twin := used.get(dialect.name_key(name), name)) != name:
             raise InvalidInputError(
                 f"{dialect.title} takes the features {quoted(name)} and {quoted(twin)} for one "
@@ -126,7 +137,7 @@ def _named(dialect: Dialect, kept: Columns, results: Columns) -> Columns:
     """The final columns. A class whose name is too long, or like another's, gets a number."""
     named: dict[bytes, tuple[str, str]] = {}
     for wanted, expression in results:
-        plain = wanted.replace("\0", "_").encode()
+        plain = dialect.writable(wanted).encode()
         for attempt in count(1):
             suffix = f"_{attempt}" if attempt > 1 else ""
             room = dialect.max_name_bytes and dialect.max_name_bytes - len(suffix)
@@ -154,16 +165,3 @@ def _select_list(dialect: Dialect, columns: Columns) -> str:
         f"\n  {name}" if name == expression else f"\n  {expression} AS {name}"
         for name, expression in columns
     )
-
-
-def _sum(terms: list[str]) -> str:
-    return _nest(terms, lambda part: "(" + "\n    + ".join(part) + ")")
-
-
-def _nest(operands: list[str], combine: Callable[[list[str]], str]) -> str:
-    """Combine any number of operands, a few at a time. A lone one stays as it is."""
-    while len(operands) > 1:
-        starts = range(0, len(operands), _MAX_OPERANDS)
-        parts = [operands[start : start + _MAX_OPERANDS] for start in starts]
-        operands = [combine(part) if len(part) > 1 else part[0] for part in parts]
-    return operands[0]

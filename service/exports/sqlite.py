@@ -1,4 +1,4 @@
-"""SQLite, which has no arrays: every lookup is a tree of CASEs."""
+"""SQLite, which has no arrays: a search is a tree of CASEs, and a table is one long string."""
 
 import math
 from collections import defaultdict
@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from core.arrays import Floats
-from core.model.features import Feature
+import numpy as np
+
+from core.arrays import Ints
 from service.exports.dialect import Dialect, spliced_text
-from service.exports.lookups import Lookup, merge_ranges
+from service.exports.lookups import Lookup
 
 _MAX_SHIFT = 62
 _FEW_GROUPS = 16
@@ -21,7 +22,7 @@ _MAX_NESTING = 5
 class SQLite(Dialect):
     title = "SQLite"
     max_columns = 2000
-    greatest = "max"
+    greatest, least = "max", "min"
     fence = " LIMIT -1 OFFSET 0"
 
     def __init__(self) -> None:
@@ -39,39 +40,50 @@ class SQLite(Dialect):
         self._constants += 1
         return literal if self._constants <= _BARE_CONSTANTS else f"ifnull({literal},0)"
 
-    def read(self, column: str, feature: Feature) -> str:
-        if feature.type == "number":
-            # A bare CAST would read the '' or 'NA' of an imported CSV file as 0.
-            return f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) END"
-        if feature.type == "date":
-            # The fraction of a second is cut off, since strftime would round .9996 up.
-            whole = f"substr({column}, 1, 19) || ltrim(substr({column}, 20), '.0123456789')"
-            return f"CAST(strftime('%s', {whole}) AS REAL)"
+    def read_number(self, column: str) -> str:
+        # A bare CAST would read the '' or 'NA' of an imported CSV file as 0.
+        return f"CASE WHEN {column} = CAST({column} AS NUMERIC) THEN CAST({column} AS REAL) END"
+
+    def read_date(self, column: str) -> str:
+        rest = f"ltrim(substr({column}, 12), '0123456789:.,')"
+        # The fraction of a second is cut off, since strftime would round .9996 up.
+        moment = f"substr({column}, 1, min(19, length({column}) - length({rest})))"
+        # strftime knows Z and +02:00, but not UTC, +0200 or +02.
+        zone = (
+            f"CASE WHEN ltrim({rest}) GLOB '[-+]*' THEN substr(ltrim({rest}), 1, 3) || ':' || "
+            f"substr(replace(trim({rest}), ':', '') || '00', 4, 2) "
+            f"ELSE replace({rest}, 'UTC', 'Z') END"
+        )
+        return f"CAST(strftime('%s', {moment} || {zone}) AS REAL)"
+
+    def read_category(self, column: str, categories: list[str]) -> str:
         text = f"CAST({column} AS TEXT)"
-        if {name.lower() for name in feature.categories} <= {"true", "false"}:
+        if {name.lower() for name in categories} <= {"true", "false"}:
             # SQLite keeps booleans as integers.
             text = f"CASE {text} WHEN '1' THEN 'true' WHEN '0' THEN 'false' ELSE {text} END"
         return f"{text} COLLATE BINARY"
 
-    def slot(self, value: str, lookup: Lookup) -> str:
-        return self._choose(value, lookup, [str(i + 1) for i in range(len(lookup.values))])
+    def case(self, value: str, lookup: Lookup) -> str:
+        return self.look_up(value, lookup, np.arange(len(lookup.slots)) + 1)
 
-    def pick(self, slot: str, values: Floats) -> str:
-        edges, merged = merge_ranges(list(range(1, len(values))), values)
-        return _search(slot, list(map(str, edges)), list(map(self.number, merged.tolist())))
+    def pick(self, position: str, numbers: Ints) -> str:
+        """Numbers of one width, end to end. As a BLOB, the string is not walked from its start."""
+        width = max(len(str(numbers.min())), len(str(numbers.max())))
+        packed = "".join([str(number).rjust(width) for number in numbers.tolist()])
+        # A character has one byte or two, by the database's encoding.
+        size = f"length(CAST('{'0' * width}' AS BLOB))"
+        entry = f"substr(CAST('{packed}' AS BLOB), ({position} - 1) * {size} + 1, {size})"
+        return f"CAST({entry} AS INTEGER)"
 
-    def contribution(self, value: str, lookup: Lookup) -> str:
-        return self._choose(value, lookup, list(map(self.number, lookup.values[:, 0].tolist())))
-
-    def _choose(self, value: str, lookup: Lookup, results: Sequence[str]) -> str:
-        """The one of `results` for the slot that `value` is in."""
+    def look_up(self, value: str, lookup: Lookup, numbers: Ints) -> str:
+        results = list(map(str, numbers.tolist()))
         missing = f"WHEN {value} IS NULL THEN {results[lookup.missing]}"
-        if lookup.feature.type != "category":
+        if not lookup.axis.categories:
             edges = list(map(self.number, lookup.edges))
-            return f"CASE {missing} ELSE {_search(value, edges, results[:-1])} END"
+            return f"CASE {missing} ELSE {_search(value, edges, results[: len(edges) + 1])} END"
         groups = defaultdict(list)
-        for text, slot in lookup.slots.items():
-            groups[results[slot]].append(self.text(text))
+        for text, case in lookup.cases.items():
+            groups[results[case]].append(self.text(text))
         arms = [(", ".join(texts), result) for result, texts in groups.items()]
         if len(arms) > _FEW_GROUPS:
             # Sets, not a search by order, because the order of text depends on the file's encoding.

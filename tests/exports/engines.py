@@ -33,6 +33,12 @@ def export(client, model, **options):
     return response
 
 
+def refusal(client, model, **options):
+    response = client.http.get(f"/models/{model['id']}/export", params=options)
+    assert response.status_code == 422, response.text
+    return response.json()["detail"]
+
+
 class Database:
     def __init__(self, dialect, url=None):
         self.dialect = dialect
@@ -59,12 +65,20 @@ class Database:
             self.connection.register("given", pa.table(list(columns.values()), names))
             run(f"INSERT INTO {table} SELECT * FROM given")
         else:
-            with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+            # Only into a table emptied in its own transaction does COPY keep the rows' order.
+            cursor, copying = self.connection.cursor(), f"COPY {table} FROM STDIN"
+            with (
+                self.connection.transaction(),
+                cursor.execute(f"TRUNCATE {table}").copy(copying) as copy,
+            ):
                 for row in rows:
                     copy.write_row(row)
 
     def query(self, client, model, table="t", **options):
-        sql = export(client, model, format="sql", dialect=self.dialect, table=table, **options).text
+        options |= {"format": "sql", "dialect": self.dialect, "table": table}
+        return self.run(export(client, model, **options).text)
+
+    def run(self, sql):
         cursor = self.connection.execute(sql)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
@@ -72,13 +86,14 @@ class Database:
     def check(self, client, model, columns, table="t", types=None):
         """Labels and scores are those of /predict to the bit, and probabilities very nearly."""
         self.load(columns, table, types)
-        self.compare(self.query(client, model, table), predict(client, model, columns))
+        self.compare(model, self.query(client, model, table), predict(client, model, columns))
 
-    def compare(self, rows, predictions):
+    def compare(self, model, rows, predictions):
+        if not model["classes"]:
+            assert {key for row in rows for key in row} == {"value"}
+            _compare_amounts(model, [row["value"] for row in rows], predictions)
+            return
         for row, expected in zip(rows, predictions, strict=True):
-            if "value" in expected:
-                assert row == expected
-                continue
             label, chances = expected["label"], list(expected["probabilities"].values())
             label = int(label) if self.dialect == "sqlite" and isinstance(label, bool) else label
             assert (row["label"], type(row["label"])) == (label, type(label))
@@ -100,17 +115,30 @@ class Runtime:
 
     def run(self, client, model, columns):
         session = self.session(client, model)
-        inputs = json.loads(session.get_modelmeta().custom_metadata_map["inputs"])
-        feed = {inputs[key]: _tensor(columns[key], model["feature_types"][key]) for key in inputs}
-        return session.run(["probabilities" if model["classes"] else "value"], feed)[0]
+        about = session.get_modelmeta().custom_metadata_map
+        inputs, types = json.loads(about["inputs"]), json.loads(about["feature_types"])
+        return session.run(None, {inputs[key]: _tensor(columns[key], types[key]) for key in inputs})
 
     def check(self, client, model, columns):
-        found, expected = self.run(client, model, columns), predict(client, model, columns)
+        (found, *labels), expected = (
+            self.run(client, model, columns),
+            predict(client, model, columns),
+        )
         if model["classes"]:
             chances = np.array([list(row["probabilities"].values()) for row in expected])
             np.testing.assert_allclose(found, chances, rtol=0, atol=1e-12, strict=True)
         else:
-            assert found.tolist() == [row["value"] for row in expected]
+            _compare_amounts(model, found.tolist(), expected)
+        wanted = (
+            [] if model.get("threshold") in (None, 0.5) else [[row["label"] for row in expected]]
+        )
+        assert [each.tolist() for each in labels] == wanted
+
+
+def _compare_amounts(model, found, predictions):
+    """To the bit, but for the last digit of an engine's exp()."""
+    tolerance = 0 if model["loss"] == "squared" else 1e-15
+    np.testing.assert_allclose(found, [row["value"] for row in predictions], tolerance, strict=True)
 
 
 def as_json(columns):

@@ -1,27 +1,16 @@
 """Each export, run in its real engine, answers as /predict does."""
 
+import math
 from datetime import date, datetime, timedelta
+from itertools import combinations
 from string import ascii_uppercase
 
 import numpy as np
 import pytest
 
 from tests.client import TEXTBOOK, mixed_table
-from tests.exports.documents import made_model, probes
+from tests.exports.documents import HOSTILE, made_model, model_of_everything, probes
 from tests.exports.engines import as_json
-
-HOSTILE = [
-    "it's",
-    'a"b',
-    "back\\slash\\",
-    "100% %s",
-    "$1 ? :x $$",
-    "two\nlines",
-    "-- /* */ ;",
-    "w[kg],net",
-    "好感度\u00a0😀",
-    "'); DROP TABLE t; --",
-]
 
 
 @pytest.mark.parametrize(
@@ -51,6 +40,60 @@ def test_trained_models(client, engine, task, options):
 def test_no_stumps(client, engine, y, options):
     model = client.train({"x": [5, 5, 5, 5], "y": y}, **options)
     engine.check(client, model, {"x": [1.0, 5.0, None]})
+
+
+@pytest.mark.parametrize(
+    ("classes", "fields"),
+    [
+        (["no", "yes"], {}),
+        (["a", "b", "c"], {}),
+        (None, {}),
+        (None, {"non_negative": True}),
+        (None, {"loss": "gamma"}),
+        (None, {"loss": "poisson", "exposure": "years"}),
+    ],
+)
+def test_every_kind_of_term_and_link(client, engine, classes, fields):
+    model = model_of_everything(client, classes, **fields)
+    engine.check(client, model, probes(model))
+
+
+def test_a_pair_with_no_stumps(client, engine):
+    features = {"a": [1.0, 2.0, 3.0], "b": ["p", "q", "r"]}
+    model = made_model(client, features, pairs=["ab"], stumps=[], n_stumps=0)
+    engine.check(client, model, probes(model, 100))
+
+
+def test_many_pairs(client, engine):
+    features = {f"f{j}": [float(i) for i in range(1 + j * j)] for j in range(7)}
+    model = made_model(client, features, [*"abcdefg"], 0.1, pairs=list(combinations(features, 2)))
+    engine.check(client, model, probes(model))
+
+
+def test_a_log_link_never_overflows(client, engine):
+    model = made_model(client, {"x": [1.0, 2.0, 3.0, 4.0]}, size=1e5, loss="tweedie")
+    engine.check(client, model, probes(model))
+
+
+@pytest.mark.parametrize("name", ["exposure", "value"])
+def test_exposure_alone(client, engine, name):
+    model = made_model(client, {"x": [1.0]}, size=0, loss="poisson", exposure=name)
+    engine.check(client, model, {"x": [1.0, 2.0], name: [3, 7]})
+
+
+def test_a_threshold_at_a_probability_and_one_float_above(client, engine):
+    features = {"label": [1.0, 2.0, 3.0]}
+    model = made_model(client, features, ["no", "yes"])
+    chance = client.predict(model, {"label": [2.0]})[0]["probabilities"]["yes"]
+    for threshold, label in [
+        (chance, "yes"),
+        (math.nextafter(chance, 1), "no"),
+        (0, "yes"),
+        (1, "no"),
+    ]:
+        model = made_model(client, features, ["no", "yes"], threshold=threshold)
+        assert client.predict(model, {"label": [2.0]})[0]["label"] == label
+        engine.check(client, model, probes(model))
 
 
 def test_missingness_alone(client, engine):
@@ -133,7 +176,7 @@ def test_fractions_of_a_second_are_dropped(client, engine):
     edges = [-86_400.0, -1.0, 0.0, 1_700_000_000.0, 200_000_000_000.0]
     steps = [timedelta(microseconds=n) for n in (-1, 0, 1, 999_999, 1_000_000)]
     moments = [datetime(1970, 1, 1) + timedelta(seconds=e) + step for e in edges for step in steps]
-    engine.check(client, made_model(client, {"at": edges}, date=True), {"at": [*moments, None]})
+    engine.check(client, made_model(client, {"at": edges}, dates=["at"]), {"at": [*moments, None]})
 
 
 def test_textbook(client, engine):

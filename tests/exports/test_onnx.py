@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.exports.documents import made_model, probes
+from tests.exports.documents import made_model, model_of_everything, probes
 from tests.exports.engines import Runtime
 
 
@@ -36,8 +36,29 @@ def test_names_that_clash_are_changed(client):
 
 @pytest.mark.parametrize("rows", [0, 1])
 def test_smallest_batches(client, rows):
-    model = made_model(client, {"x": [1.0, 2.0, 3.0], "c": ["a"]}, ["no", "yes"])
-    assert Runtime().run(client, model, {"x": [1.0] * rows, "c": ["a"] * rows}).shape == (rows, 2)
+    model = model_of_everything(client, ["no", "yes"], threshold=0.2)
+    columns = {name: cells[:rows] for name, cells in probes(model).items()}
+    assert [found.shape for found in Runtime().run(client, model, columns)] == [(rows, 2), (rows,)]
+
+
+@pytest.mark.parametrize(
+    ("classes", "kind"),
+    [([False, True], "bool"), ([-1, 2**62], "int64"), ([1, 2.5], "double"), (["é", "b"], "string")],
+)
+def test_a_threshold_adds_the_label(client, classes, kind):
+    model = made_model(client, {"x": list(map(float, range(20)))}, classes, threshold=0.4)
+    session = Runtime().session(client, model)
+    outputs = [(output.name, output.type) for output in session.get_outputs()]
+    assert outputs == [("probabilities", "tensor(double)"), ("label", f"tensor({kind})")]
+    assert session.get_modelmeta().custom_metadata_map["threshold"] == "0.4"
+    Runtime().check(client, model, probes(model))
+
+
+def test_exposure_is_the_last_input(client):
+    model = made_model(client, {"x": [1.0]}, loss="poisson", exposure="years")
+    session = Runtime().session(client, model)
+    assert [tensor.name for tensor in session.get_inputs()] == ["x", "years"]
+    assert json.loads(session.get_modelmeta().custom_metadata_map["exposure"]) == "years"
 
 
 def test_the_api_does_not_load_onnx():

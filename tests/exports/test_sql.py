@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import duckdb
@@ -9,19 +10,13 @@ import psycopg
 import pytest
 
 from tests.client import TEXTBOOK
-from tests.exports.documents import made_model, probes
-from tests.exports.engines import export, predict
+from tests.exports.documents import CALENDAR, made_model, model_of_everything, probes
+from tests.exports.engines import Database, export, predict, refusal
 
 
 @pytest.fixture(scope="module")
 def model(client):
     return made_model(client, {"x": [0.1, 2.5]}, ["no", "yes"])
-
-
-def refusal(client, model, **options):
-    response = client.http.get(f"/models/{model['id']}/export", params=options)
-    assert response.status_code == 422, response.text
-    return response.json()["detail"]
 
 
 @pytest.mark.parametrize("table", ['a"; DROP TABLE t; --', "a.b", "%s $1\n/*", "select"])
@@ -60,14 +55,32 @@ def test_decimal_columns(client, connect, dialect):
     model, database = made_model(client, {"x": edges}), connect(dialect)
     numbers = [x for x in probes(model)["x"] if x is not None]
     database.load({"x": [Decimal(repr(x)) for x in numbers]})
-    database.compare(database.query(client, model), predict(client, model, {"x": numbers}))
+    database.compare(model, database.query(client, model), predict(client, model, {"x": numbers}))
 
 
 def test_time_zones(client, database):
-    model = made_model(client, {"at": [0.0, 3600.0]}, date=True)
+    model = made_model(client, {"at": [0.0, 3600.0]}, dates=["at"])
     rows = {"at": ["1970-01-01T02:00:00.9999+02:00", "1970-01-01 00:00:01Z"]}
     kind = "TEXT" if database.dialect == "sqlite" else "TIMESTAMPTZ"
     database.check(client, model, rows, types={"at": kind})
+
+
+def test_sqlite_reads_every_spelling_of_a_zone(client, connect):
+    minutes = {"time of day": [60.0 * minute for minute in range(0, 1440, 15)]}
+    model = made_model(
+        client, {"at": [0.0]}, dates=["at"], more={"at": {"calendar": CALENDAR | minutes}}
+    )
+    clocks = ["T01:00", " 01:00:01", "T01:00:00.9999", " 23:59:59,5"]
+    zones = ["", "Z", " UTC", "+02", "-02", "+0200", "-0530", " +0545", "+05:30"]
+    cells = [f"1969-12-31{clock}{zone}" for clock in clocks for zone in zones]
+    connect("sqlite").check(client, model, {"at": [*cells, "1969-12-31", "", "NA", None]})
+
+
+def test_sqlite_in_utf_16(client):
+    model, database = model_of_everything(client, ["a", "b", "c"]), Database("sqlite")
+    with closing(database.connection):
+        database.connection.execute("PRAGMA encoding = 'UTF-16be'")
+        database.check(client, model, probes(model))
 
 
 def test_classes_whose_columns_would_clash(client, database):
@@ -89,7 +102,7 @@ def test_equal_neighbours_are_merged(client):
     ("options", "cause"),
     [
         ({}, "'format' is required"),
-        ({"format": "pmml"}, "'onnx' or 'sql'"),
+        ({"format": "pmml"}, "'sql' or 'scorecard'"),
         ({"format": ["sql", "onnx"]}, "given twice"),
         ({"format": "sql"}, "'table' is required"),
         ({"format": "sql", "tabel": "t"}, "did you mean 'table'"),
@@ -112,6 +125,8 @@ def test_bad_options(client, model, options, cause):
         ("postgresql", ["x" * 63 + "a", "x" * 63 + "b"], None, "for one column"),
         ("postgresql", ["x"], ["a\0b", "c"], "NUL"),
         ("duckdb", ["a\0b"], None, "NUL"),
+        ("spark", ["é", "É"], None, "for one column"),
+        ("spark", ["${spark.master}"], None, "for a variable"),
         ("postgresql", [f"f{j}" for j in range(1665)], None, "allows 1,664"),
     ],
 )
@@ -122,7 +137,9 @@ def test_models_that_an_engine_cannot_hold(client, dialect, names, classes, caus
 
 def test_the_deepest_query_fits_in_a_view(client, database):
     features = {f"f{j}": [0.5] for j in range(40)} | {"x": [i / 7 for i in range(1100)]}
-    model = made_model(client, features | {"c": ["it's", "b"]}, ["a", "b", "c"], size=0.05)
+    features |= {"c": ["it's", "b"], "at": [0.0]}
+    more, pairs = {"at": {"calendar": CALENDAR}}, [("x", ("at", "weekday"))]
+    model = made_model(client, features, ["a", "b", "c"], 0.05, ["at"], more, pairs)
     rows = {name: cells[:50] for name, cells in probes(model).items()}
     database.load(rows)
     sql = export(client, model, format="sql", table="t", dialect=database.dialect).text
