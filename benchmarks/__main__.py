@@ -3,10 +3,21 @@ import importlib
 import tempfile
 from pathlib import Path
 
-SUITES = ["training", "serving", "uploads", "routes", "soak", "accuracy", "other_tables"]
+USUAL = ["uploads", "serving"]
+SUITES = [
+    *USUAL,
+    "routes",
+    "growth",
+    "crowd",
+    "scale",
+    "soak",
+    "training",
+    "accuracy",
+    "other_tables",
+]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Prints Markdown tables.")
-parser.add_argument("suites", nargs="*", default=SUITES[:4], help=f"of {', '.join(SUITES)}")
+parser.add_argument("suites", nargs="*", default=USUAL, help=f"of {', '.join(SUITES)}")
 parser.add_argument("--data", type=Path, help="the folder of real tables, for accuracy")
 arguments = parser.parse_args()
 for suite in arguments.suites:

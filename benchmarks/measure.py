@@ -1,16 +1,21 @@
 """Clocks, load and tables of results."""
 
+import os
 import re
 import subprocess
 import threading
 import time
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from http.client import HTTPConnection
 
+import numpy as np
 import psutil
 
+from tests.servers import Server
+
 KEY = "benchmark"
-ARROW = "application/vnd.apache.arrow.stream"
 
 
 def row(*cells):
@@ -22,22 +27,38 @@ def header(*cells):
     row(*["---"] * len(cells))
 
 
+def seconds_of(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def in_turn(works, repeats=3):
     """The best seconds of each work. They take turns, so that a slow spell hits them all."""
     best = dict.fromkeys(works, float("inf"))
     for _ in range(repeats):
         for name, work in works.items():
-            start = time.perf_counter()
-            work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], seconds_of(work))
     return best
 
 
-def against_fastest(work, seconds, target):
+def against_fastest(work, seconds):
     """A row for `in_turn`'s result, whose first entry is ours."""
     (_, ours), *peers = seconds.items()
     shown = ", ".join(f"{name} {taken:.3g} s" for name, taken in peers)
-    row(work, f"{ours:.3g} s", shown, f"{min(taken for _, taken in peers) / ours:.1f}x", target)
+    row(work, f"{ours:.3g} s", shown, f"{min(taken for _, taken in peers) / ours:.1f}x")
+
+
+def serving(folder, **settings):
+    """A server as it is deployed: with keys, logs and live counts on."""
+    return Server(folder, key=KEY, api_keys=KEY, **settings)
+
+
+def curl(server, path, file, accept="*/*", output=os.devnull):
+    """Post a file as the body."""
+    headers = ["-H", f"Authorization: Bearer {KEY}", "-H", f"Accept: {accept}"]
+    command = ["curl", "-sS", "--fail", "--noproxy", "*", *headers, "-X", "POST", "-T", file]
+    subprocess.run([*command, "-o", output, f"{server.url}/{path}"], check=True)
 
 
 @dataclass
@@ -46,17 +67,13 @@ class Load:
     p99_ms: float
 
 
-def wrk(url, body, scratch, seconds=5, connections=8, accept="*/*"):
+def wrk(url, body, scratch, seconds=5, connections=8, content_type="application/json"):
     (scratch / "body").write_bytes(body)
     (scratch / "post.lua").write_text(
         f'wrk.method = "POST"\nwrk.body = io.open("{scratch}/body", "rb"):read("*a")\n'
     )
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", "--timeout", "30s"]
-    for line in (
-        "Content-Type: application/json",
-        f"Authorization: Bearer {KEY}",
-        f"Accept: {accept}",
-    ):
+    for line in (f"Content-Type: {content_type}", f"Authorization: Bearer {KEY}"):
         command += ["-H", line]
     out = subprocess.check_output([*command, "-s", scratch / "post.lua", url], text=True)
     assert "Non-2xx" not in out and "Socket errors" not in out, out
@@ -73,8 +90,35 @@ def resident_mib(processes):
     return total / 2**20
 
 
-def cpu_seconds(server):
-    return sum(sum(process.cpu_times()[:2]) for process in server.family())
+def largest_mib(server):
+    return max(resident_mib([process]) for process in server.family())
+
+
+def latencies_during(server, body, work, callers=10, rate=500):
+    """The milliseconds of each small prediction made while `work` runs. All must succeed.
+
+    Latency runs from when each request was due, so a stall counts for all that it delays.
+    httpx would take most of a core at this rate, and so measure itself.
+    """
+
+    def call(turn):
+        delays, due = [], start + turn / rate
+        with closing(HTTPConnection(server.http.base_url.netloc.decode())) as connection:
+            while not (delays and heavy.done()):
+                time.sleep(max(0, due - time.perf_counter()))
+                connection.request("POST", "/predict", body, {"Authorization": f"Bearer {KEY}"})
+                answer = connection.getresponse()
+                assert answer.read() and answer.status == 200, answer.status
+                delays.append(time.perf_counter() - due)
+                due += callers / rate
+        return delays
+
+    server.http.post("/predict", content=body).raise_for_status()
+    with ThreadPoolExecutor(callers + 1) as pool:
+        heavy, start = pool.submit(work), time.perf_counter()
+        delays = np.concatenate(list(pool.map(call, range(callers))))
+        heavy.result()
+    return delays * 1e3
 
 
 @contextmanager

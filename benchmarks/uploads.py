@@ -1,136 +1,95 @@
-"""Large files: reading them, training on them, and what that does to memory and to scoring."""
+"""From a file to a stored model or a scored file, through curl, against pandas and a library."""
 
-import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from http.client import HTTPConnection
+from functools import partial
 
+import catboost
 import numpy as np
 import orjson
 import pandas as pd
 
-from benchmarks import peers, synthetic
-from benchmarks.measure import KEY, against_fastest, header, in_turn, resident_mib, row, sampling
-from service.columns.dataset import prepare, wanted_for_training
-from service.formats.reader import open_file
-from service.options.training import TrainOptions
-from service.runtime.spool import collect
-from service.settings import Settings
-from tests.client import TEXTBOOK, Client
-from tests.servers import Server
+from benchmarks import paired, peers, synthetic
+from benchmarks.measure import (
+    against_fastest,
+    curl,
+    header,
+    in_turn,
+    latencies_during,
+    resident_mib,
+    row,
+    seconds_of,
+    serving,
+)
+
+SIZES = (10_000, 100_000, 1_000_000)
+STUMPS = "train?target=y&n_estimators=200"
+REST_SECONDS = 10
 
 
 def run(scratch):
-    files = {}
-    for shape in ((100_000, 30), (1_000_000, 28), (1_000_000, 30), (600, 5_000), (6_000, 5_000)):
-        files[shape] = scratch / "{}x{}.csv".format(*shape)
-        files[shape].write_bytes(synthetic.as_csv(synthetic.as_table(*synthetic.make(*shape))))
-    large, medium = files[1_000_000, 30], files.pop((1_000_000, 28))
+    x, y = paired.make(SIZES[-1])
+    files = {rows: scratch / f"{rows}.csv" for rows in SIZES}
+    for rows, file in files.items():
+        file.write_bytes(synthetic.as_csv(synthetic.as_table(x[:rows], y[:rows])))
+    medium, large, shape = files[SIZES[1]], files[SIZES[-1]], f"{SIZES[-1]:,} x 28"
 
-    header("Work", "stumpboost", "Peer", "Ratio", "Target")
-    spool = collect([large.read_bytes()])
-    seconds = in_turn({"": lambda: read_and_type(spool), "pandas": lambda: pd.read_csv(large)}, 5)
-    against_fastest("Reading and typing a CSV of 1,000,000 x 30", seconds, "1x")
-    with serving(scratch / "race") as server:
+    with serving(scratch) as server:
+        header("Work", "stumpboost", "Peer, after `pandas.read_csv`", "Ratio")
+        for rows, file in files.items():
+            works = {
+                "": partial(curl, server, STUMPS, file),
+                "LightGBM stumps": partial(peers_stumps, file),
+            }
+            seconds = in_turn(works, 2 if file is large else 5)
+            against_fastest(f"CSV of {rows:,} x 28 to a stored model, 200 rounds", seconds)
+
+        defaults = {"CatBoost's defaults": seconds_of(partial(peers_defaults, large))}
+        for algorithm in ("adaboost", "logitboost"):
+            ours = seconds_of(partial(curl, server, f"train?target=y&algorithm={algorithm}", large))
+            against_fastest(
+                f"CSV of {shape}, `{algorithm}`, default options", {"": ours} | defaults
+            )
+
+        paired.train_ours(server, x[: SIZES[1]], y[: SIZES[1]])
+        trees, scored = paired.train_trees(x[: SIZES[1]], y[: SIZES[1]]), scratch / "scored.csv"
+        score = partial(curl, server, "predict?model=m", large, "text/csv", scored)
         works = {
-            "": lambda: upload(server, medium),
-            "pandas + LightGBM": lambda: in_process(medium),
+            "": score,
+            "LightGBM's trees, `to_csv`": partial(peers_scores, trees, large, scored),
         }
-        against_fastest("CSV of 1,000,000 x 28 to a stored model, 200 rounds", in_turn(works), "2x")
+        against_fastest(f"CSV of {shape} scored to CSV, 20 pairs", in_turn(works, 2))
 
-    print()
-    header("CSV", "File", "Upload to model", "Peak memory, all processes", "Of which at rest")
-    for shape, file in files.items():
-        with serving(scratch / file.stem) as server:
-            upload(server, files[100_000, 30])
-            rest, family = resident_mib(server.family()), server.family()
-            with sampling(lambda family=family: resident_mib(family), 0.02) as memory:
-                (taken,) = in_turn({"": lambda file=file: upload(server, file)}, 1).values()
-        size = file.stat().st_size / 2**20
+        print()
+        header("Latency and memory", "Measured")
+        one_row = orjson.dumps({"model": "m", "rows": x[:1].tolist()})
+        for what, work in (("trained on", partial(curl, server, STUMPS, large)), ("scored", score)):
+            p99 = np.quantile(latencies_during(server, one_row, work), 0.99)
+            row(f"One row at 500/s, p99, while {shape} is {what}", f"{p99:.1f} ms")
+        time.sleep(REST_SECONDS)
         row(
-            "{:,} x {:,}".format(*shape),
-            f"{size:.0f} MiB",
-            f"{taken:.2f} s",
-            f"{max(memory):.0f} MiB ({max(memory) / size:.1f}x)",
-            f"{rest:.0f} MiB",
+            "All processes at rest, after the work above",
+            f"{resident_mib(server.family()):.0f} MiB",
         )
 
-    print()
-    header("Latency", "Measured", "Target")
-    with serving(scratch / "latency") as server:
-        (taken,) = in_turn(
-            {"": lambda: Client(server.http).train(TEXTBOOK, n_estimators=3)}, 1
-        ).values()
-        row("The textbook `/train`, as a server's first request", f"{taken * 1e3:.0f} ms", "50 ms")
-        upload(server, files[100_000, 30])
-        for what, path in (
-            ("uploaded and trained", "train?target=y&n_estimators=200"),
-            ("scored", "predict?model=m"),
-        ):
-            p99 = p99_during(
-                server, lambda path=path: curl(server, path, "--data-binary", f"@{large}")
-            )
-            row(f"One row at 500/s, p99, while 1,000,000 x 30 is {what}", f"{p99:.1f} ms", "20 ms")
+    for what, path in (("trained on", STUMPS), ("scored", "predict?model=m")):
+        with serving(scratch) as server:
+            first, second = (seconds_of(partial(curl, server, path, medium)) for _ in range(2))
+        shown = f"{first:.2f} s; the second {second:.2f} s"
+        row(f"The first request after start: {SIZES[1]:,} x 28 {what}", shown)
 
 
-def serving(folder):
-    return Server(folder, key=KEY, api_keys=KEY)
-
-
-def read_and_type(file):
-    options, settings = TrainOptions(target="y"), Settings()
-    table = open_file(file, settings).table(wanted_for_training(options, settings))
-    prepare(table, options, settings, [])
-
-
-def in_process(file):
+def peers_stumps(file):
     frame = pd.read_csv(file)
     peers.train_lightgbm(frame, frame.pop("y"), 200)
 
 
-def curl(server, path, *arguments):
-    command = ["curl", "-sS", "--fail-with-body", "-H", f"Authorization: Bearer {KEY}", *arguments]
-    subprocess.run([*command, f"{server.url}/{path}"], check=True, stdout=subprocess.DEVNULL)
+def peers_defaults(file):
+    frame = pd.read_csv(file)
+    model = catboost.CatBoostClassifier(verbose=False, allow_writing_files=False)
+    model.fit(frame, frame.pop("y"))
 
 
-def upload(server, file):
-    curl(
-        server,
-        "train",
-        "-F",
-        f"file=@{file}",
-        "-F",
-        "target=y",
-        "-F",
-        "n_estimators=200",
-        "-F",
-        "name=m",
-    )
-
-
-def p99_during(server, work, callers=10, rate=500):
-    """Latency runs from when each request was due, so a stall counts for all that it delays.
-
-    httpx would take most of a core at this rate, and so measure itself.
-    """
-    body = orjson.dumps({"model": "m@1", "rows": [[0.5] * 30]})
-
-    def call(turn):
-        delays, due = [], start + turn / rate
-        with closing(HTTPConnection(server.http.base_url.netloc.decode())) as connection:
-            while not heavy.done():
-                time.sleep(max(0, due - time.perf_counter()))
-                connection.request("POST", "/predict", body, {"Authorization": f"Bearer {KEY}"})
-                answer = connection.getresponse()
-                assert answer.read() and answer.status == 200
-                delays.append(time.perf_counter() - due)
-                due += callers / rate
-        return delays
-
-    server.http.post("/predict", content=body).raise_for_status()
-    with ThreadPoolExecutor(callers + 1) as pool:
-        heavy, start = pool.submit(work), time.perf_counter()
-        delays = np.concatenate(list(pool.map(call, range(callers))))
-        heavy.result()
-    return np.quantile(delays, 0.99) * 1e3
+def peers_scores(trees, file, output):
+    positive = trees.predict(pd.read_csv(file).drop(columns="y"))
+    columns = {"label": (positive >= 0.5).astype(int), "p_0": 1 - positive, "p_1": positive}
+    pd.DataFrame(columns).to_csv(output, index=False)
