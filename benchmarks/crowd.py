@@ -81,9 +81,12 @@ def crowd(port, requests, connections):
     def post(path, body):
         url, key = f"http://127.0.0.1:{port}{path}", {"Authorization": f"Bearer {KEY}"}
         start = time.perf_counter()
-        with suppress(httpx.ReadTimeout), httpx.Client(verify=False, trust_env=False) as http:
-            with http.stream("POST", url, content=body, headers=key, timeout=30) as answer:
-                return f"{answer.status_code} after {time.perf_counter() - start:.1f} s"
+        with (
+            suppress(httpx.ReadTimeout),
+            httpx.Client(verify=False, trust_env=False) as http,
+            http.stream("POST", url, content=body, headers=key, timeout=30) as answer,
+        ):
+            return f"{answer.status_code} after {time.perf_counter() - start:.1f} s"
         return "Still running after 30 s"
 
     def connect(count, data, stay):
