@@ -32,7 +32,8 @@ _TEXT_CELL = 3e-6
 _TEXT_COLUMN = 15e-6
 _LOOKUP = 5e-9
 _BYTE_WRITTEN = 4e-9
-_SLOT_EXPLAINED = 1e-6
+_ROW_EXPLAINED = 8e-6
+_BIN_NAMED = 5e-6
 _STUMP_COMPILED = 10e-6
 _ROUND = 150e-6
 _CELL_BOOSTED = 2e-9
@@ -98,7 +99,7 @@ def scoring(compiled: Compiled, options: PredictOptions, size: Size) -> float:
     if options.keep:
         seconds += len(options.keep) * (size.rows * _FIELD + size.n_bytes * _BYTE_WRITTEN)
     if options.explain:
-        seconds += compiled.scorer.table.size * _SLOT_EXPLAINED
+        seconds += size.rows * _ROW_EXPLAINED + compiled.most_bins * _BIN_NAMED
     if options.n_estimators:
         seconds += compiled.scorer.n_stumps * _STUMP_COMPILED
     return seconds

@@ -127,11 +127,10 @@ class _Layout:
             yield f"baseline{suffix}", np.full(len(run), baseline)
             names = [f"contribution{suffix}_{name}" for name in self._model.features]
             yield from zip(names, amounts, strict=True)
-        reasons = list(enumerate(self._phrasebook.reasons(run), 1))
-        texts = [(f"reason_{rank}", reason.sentences) for rank, reason in reasons]
-        texts += [(f"reason_feature_{rank}", reason.features) for rank, reason in reasons]
-        for name, cells in texts:
-            yield name, self._safe(pa.array(cells, pa.string()))
+        reasons = self._phrasebook.reasons(run)
+        for name, texts in (("reason", reasons.sentences), ("reason_feature", reasons.features)):
+            for rank, cells in enumerate(texts, 1):
+                yield f"{name}_{rank}", self._safe(pa.array(cells, pa.string()))
 
 
 def _array(cells: Any) -> Any:

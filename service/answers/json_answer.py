@@ -8,7 +8,6 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field
 
-from core.arrays import Bools
 from core.inspect.contributions import Explainer
 from core.inspect.explanation import PerScore
 from core.model.labels import Label, label_text
@@ -114,10 +113,8 @@ class JsonWriter:
             np.array(number_texts(amounts.T), object).reshape(amounts.T.shape)
             for amounts in self.explainer.contributions(run.predicted.slots)
         ]
-        reasons = list(self._phrasebook.reasons(run))
-        parts.append(_strings([(reason.present, reason.sentences) for reason in reasons]))
-        parts.append(_strings([(reason.present, reason.features) for reason in reasons]))
-        return parts
+        reasons = self._phrasebook.reasons(run)
+        return [*parts, _strings(reasons.sentences), _strings(reasons.features)]
 
     @cached_property
     def _explanation(self) -> bytes:
@@ -138,14 +135,10 @@ class JsonWriter:
         return Phrasebook(self.explainer, lambda text: orjson.dumps(text)[1:-1])
 
 
-def _strings(ranks: list[tuple[Bools, Texts]]) -> Texts:
-    """For each row, the members of a JSON list: those of its texts that are present."""
-    members = np.full(len(ranks[0][0]), b"", object)
-    for rank, (present, texts) in enumerate(ranks):
-        members[present] += (
-            np.array(b',"' if rank else b'"', object) + texts[present] + np.array(b'"', object)
-        )
-    return members
+def _strings(texts: Texts) -> Texts:
+    """For each row of (ranks, rows), the members of a JSON list: its texts that are not empty."""
+    joined = (b'","'.join(filter(None, row)) for row in texts.T.tolist())
+    return np.array([members and b'"%b"' % members for members in joined], object)
 
 
 def _ending(warnings: list[str]) -> bytes:

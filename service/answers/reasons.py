@@ -1,6 +1,6 @@
 """What pushes each row most strongly towards its label, in words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Floats, Ints
 from core.inspect.contributions import Explainer
 from core.model.labels import label_text
 from core.model.notation import value_text
@@ -30,9 +30,8 @@ def number_texts(numbers: NDArray[Any]) -> list[bytes]:
 
 @dataclass(frozen=True)
 class Reasons:
-    """Every row's first reason, or its second, or third. Both texts are empty unless `present`."""
+    """Each is (ranks, rows), the strongest first. A row with fewer reasons has empty texts."""
 
-    present: Bools
     sentences: Texts
     features: Texts
 
@@ -62,7 +61,7 @@ class Phrasebook:
             remembering, (self._write_value, self._write_bracket, self._write_ending)
         )
 
-    def reasons(self, run: Run) -> Iterator[Reasons]:
+    def reasons(self, run: Run) -> Reasons:
         """For an amount, which has no label, they are the largest in either direction."""
         scored = run.predicted
         entries, rows = self._scorer.entries(scored.slots), np.arange(len(scored.scores))
@@ -72,32 +71,34 @@ class Phrasebook:
             parts *= 2.0 * labels - 1
         amounts = self._explainer.by_feature(parts).T
         pushes = np.array(amounts if self._model.classes else np.abs(amounts), order="C")
-        for _ in range(min(_REASONS, pushes.shape[1])):
-            features = pushes.argmax(axis=1)
-            present = pushes[rows, features] > 0
-            pushes[rows, features] = 0
-            at, of = rows[present], features[present]
-            candidates = self._parts[of]
-            sizes = parts[candidates, at[:, None]] * np.sign(amounts[at, of])[:, None]
-            part = candidates[np.arange(len(at)), sizes.argmax(axis=1)]
-            entry = entries[self._explainer.part_terms[part], at]
-            sentences = np.full(len(rows), b"", object)
-            sentences[at] = (
-                self._names[of]
-                + self._values(of, run.values[of, at])
-                + _each(self._bracket, part, entry)
-                + _each(self._ending, labels[at], _rounded(amounts[at, of]))
-            )
-            yield Reasons(
-                present, sentences, np.where(present, self._names[features], np.array(b"", object))
-            )
+        ranked = np.empty((min(_REASONS, pushes.shape[1]), len(rows)), np.intp)
+        present = np.empty(ranked.shape, bool)
+        for rank in range(len(ranked)):
+            ranked[rank] = strongest = pushes.argmax(axis=1)
+            present[rank] = pushes[rows, strongest] > 0
+            pushes[rows, strongest] = 0
+        # Each reason is `of` a feature, `at` a row.
+        of, at = ranked[present], np.nonzero(present)[1]
+        amount, candidates = amounts[at, of], self._parts[of]
+        sizes = parts[candidates, at[:, None]] * np.sign(amount)[:, None]
+        part = candidates[np.arange(len(at)), sizes.argmax(axis=1)]
+        sentences, features = np.full((2, *ranked.shape), b"", object)
+        features[present] = self._names[of]
+        sentences[present] = (
+            self._names[of]
+            + self._values(of, run.values[of, at])
+            + _each(self._bracket, part, entries[self._explainer.part_terms[part], at])
+            + _each(self._ending, labels[at], _rounded(amount))
+        )
+        return Reasons(sentences, features)
 
     def _values(self, features: Ints, values: Floats) -> Texts:
         listing = b" is " + orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
         pieces = listing.replace(b".0,", b",").replace(b",", b", is ").split(b",")
         texts = np.array(pieces[: len(values)], object)
         worded = ~self._plain[features] | np.isnan(values)
-        texts[worded] = _each(self._value, features[worded], values[worded])
+        if worded.any():
+            texts[worded] = _each(self._value, features[worded], values[worded])
         return texts
 
     def _write_value(self, position: float, value: float) -> bytes:

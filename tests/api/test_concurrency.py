@@ -5,8 +5,10 @@ from contextlib import asynccontextmanager
 
 import httpx
 
+from service.actions.context import Context
 from service.api import batching
 from service.app import create_app
+from service.runtime.helpers import Pool
 from service.settings import Settings
 from tests.client import as_body, mixed_table
 
@@ -30,7 +32,8 @@ def test_requests_in_a_batch_get_what_they_would_get_alone(server, client, monke
 
     # With the app in this process, all requests arrive in one turn of the event loop.
     async def together():
-        app = create_app(Settings(data_dir=server.folder / "data"))
+        settings = Settings(data_dir=server.folder / "data")
+        app = create_app(settings, Pool(Context(settings)), with_worker=False)
         transport = httpx.ASGITransport(app)
         async with (
             running(app),
