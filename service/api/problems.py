@@ -10,6 +10,7 @@ from starlette.routing import Match, Mount
 
 from core import errors
 from service.options.parsing import describe
+from service.report.assets import PICTURE_POLICY, error_page
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[errors.StumpboostError], int] = {
@@ -60,6 +61,9 @@ def problem(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith(request.scope["root_path"] + "/v2"):
         body = InferenceError(error=detail).model_dump_json()
         return Response(body, 400 if status == 422 else status, headers, "application/json")
+    if is_navigation(request):
+        page = error_page(HTTPStatus(status).phrase, detail, request.scope["root_path"])
+        return Response(page, status, headers | {"Content-Security-Policy": PICTURE_POLICY}, "text/html")
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
 

@@ -1,142 +1,136 @@
-"""The report's figures and tables, as rows of text."""
+"""Each term of a model as a table of text, with the numbers that /shapes gives."""
 
+import math
 from dataclasses import dataclass
-from heapq import nlargest
+from urllib.parse import urlencode
 
 import numpy as np
 
-from core.errors import quoted
-from core.model.document import Model
-from core.model.notation import value_text
-from core.model.record import Diagnostics
-from core.model.stumps import StepStump, VoteStump
-from service.report.text import amount, legible, percent
+from core.arrays import Floats
+from core.inspect.contributions import Explainer
+from core.model.scorer import Scorer
+from core.model.terms import Term
+from service.report import terms
+from service.report.colours import SLATE, poles
+from service.report.text import amount, percent
 
-_STUMPS = 8
-_MATRIX_CLASSES = 26
-_METRICS = {
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "log_loss": "Log loss",
-    "rmse": "RMSE",
-    "mae": "Mean absolute error",
-    "r2": "R²",
-}
+# What keeps a page to a few megabytes: the cells of all tables of features, or of pairs; the rows
+# of a feature's table; the levels along a side of a pair; and the classes side by side.
+_CELLS, _ROWS, _SIDE, _CLASSES = 36_000, 300, 40, 26
+_SHADES = 5
+
+# Text, and a shade from -5 to 5.
+Cell = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Score:
+class Table:
+    """`colours` are those of negative and positive shades."""
+
+    caption: str
+    head: list[str]
+    rows: list[tuple[str, list[Cell]]]
+    colours: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A term, with no tables if the page had no room left. `plot` is the route that draws it."""
+
     name: str
-    value: str
-    training: str | None
-    baseline: str | None
+    importance: float
+    plot: str
+    tables: list[Table]
 
 
-@dataclass(frozen=True)
-class Matrix:
-    """Each cell is a count and its share of the true class."""
-
-    names: list[str]
-    rows: list[list[tuple[int, float]]]
-
-
-@dataclass(frozen=True)
-class Rule:
-    feature: str
-    condition: str
-    effect: str
-    stump: VoteStump | StepStump
+def feature_entries(explainer: Explainer) -> list[Entry]:
+    """The features in use, most important first, each followed by its calendar parts."""
+    scorer, sized = explainer.scorer, []
+    parts = scorer.terms[len(scorer.model.features) : len(scorer.axes)]
+    for j in explainer.ranking():
+        if explainer.importances[j] or scorer.terms[j].table.any():
+            sized.append((scorer.terms[j], float(explainer.importances[j])))
+            sized += [(part, part.importance) for part in parts if part.sides[0].axis.position == j]
+    return _entries(scorer, sized)
 
 
-def scores(model: Model) -> list[Score]:
-    """The held-out figures, or failing those the training ones, beside what they compare with."""
-    metrics = model.metrics
-    columns = metrics.held_out or metrics.training, metrics.held_out and metrics.training
-    found = []
-    for field, name in _METRICS.items():
-        value, training, baseline = (
-            _metric(field, getattr(quality, field, None))
-            for quality in (*columns, metrics.baseline)
-        )
-        if value:
-            found.append(Score(name, value, training, baseline))
-    return found
+def pair_entries(scorer: Scorer) -> list[Entry]:
+    return _entries(scorer, [(term, term.importance) for term in terms.largest_first(scorer.pairs)])
 
 
-def _metric(field: str, value: float | None) -> str | None:
-    if value is None:
-        return None
-    if field == "accuracy":
-        return percent(value)
-    return amount(value) if field in ("rmse", "mae") or abs(value) > 100 else f"{value:z.3f}"
+def _entries(scorer: Scorer, sized: list[tuple[Term, float]]) -> list[Entry]:
+    entries, room = [], _CELLS
+    for term, importance in sized:
+        names = [side.axis.name for side in term.sides]
+        if len(names) == 1:
+            plot, tabulate = "shape?" + urlencode({"feature": names[0]}), _shape_tables
+        else:
+            plot, tabulate = "pair?" + urlencode({"x": names[0], "y": names[1]}), _pair_tables
+        tables = tabulate(scorer, term) if room > 0 else []
+        # A table's frame takes as much of the page as about thirty cells.
+        room -= sum(30 + len(table.head) * len(table.rows) for table in tables)
+        entries.append(Entry(terms.name_of(term), importance, plot, tables))
+    return entries
 
 
-def matrix(model: Model, diagnostics: Diagnostics) -> Matrix:
-    """Of very many classes, those with the most mistakes."""
-    counts = diagnostics.confusion_matrix
-    worst = sorted(range(len(counts)), key=lambda k: counts[k][k] - sum(counts[k]))
-    shown = sorted(worst[:_MATRIX_CLASSES])
-    return Matrix(
-        [legible((model.classes or [])[k], 20) for k in shown],
-        [[(counts[k][j], counts[k][j] / (sum(counts[k]) or 1)) for j in shown] for k in shown],
+def _shape_tables(scorer: Scorer, term: Term) -> list[Table]:
+    model, (side,) = scorer.model, term.sides
+    levels, outputs = terms.chief_levels(term, 0, _ROWS), terms.most_moved(term, _CLASSES)
+    effects = term.table[np.ix_(levels, outputs)]
+    facts = {"Rows": list(map(percent, side.shares[levels].tolist()))}
+    if model.n_outputs == 1 and (means := side.target_means()) is not None:
+        name = f"Share {terms.class_names(model, [1])[0]}" if model.classes else "Mean target"
+        write = percent if model.classes else amount
+        facts[name] = ["" if math.isnan(m) else write(m) for m in means[levels, 0].tolist()]
+    if terms.multiplies(scorer):
+        facts["Factor"] = [f"×{amount(math.exp(min(e, 700)))}" for e in effects[:, 0].tolist()]
+    rows = [
+        (terms.level_name(side.levels[i]), [*((fact, 0) for fact in own), *cells])
+        for i, cells, *own in zip(levels, _cells(effects), *facts.values(), strict=True)
+    ]
+    many = model.n_outputs > 1
+    head = ["Value", *facts, *(terms.class_names(model, outputs) if many else ["Adds"])]
+    caption = _caption(scorer, term, outputs, [levels])
+    return [Table(caption, head, rows, ("transparent", SLATE) if many else poles(1, 0))]
+
+
+def _pair_tables(scorer: Scorer, term: Term) -> list[Table]:
+    """A table for each of three classes, but of more only for the one most affected."""
+    levels = [terms.chief_levels(term, dimension, _SIDE) for dimension in (0, 1)]
+    rows, columns = (
+        [terms.level_name(side.levels[i], 6) for i in own]
+        for side, own in zip(term.sides, levels, strict=True)
     )
-
-
-def rules(model: Model) -> list[Rule]:
-    """The first votes or the largest steps, each as what it does to the rows above its split."""
-    stumps = model.stumps[:_STUMPS]
-    if steps := [stump for stump in model.stumps if isinstance(stump, StepStump)]:
-        stumps = nlargest(_STUMPS, steps, key=lambda stump: max(map(abs, stump.step)))
+    corner = " ↓  ".join(side.axis.name for side in term.sides) + " →"
     return [
-        Rule(
-            "" if stump.feature is None else legible(stump.feature, 40),
-            _condition(model, stump),
-            _effect(model, stump),
-            stump,
+        Table(
+            _caption(scorer, term, [k], levels),
+            [corner, *columns],
+            list(zip(rows, _cells(term.table[..., k][np.ix_(*levels)]), strict=True)),
+            poles(scorer.n_outputs, k),
         )
-        for stump in map(_plainest, stumps)
+        for k in terms.most_moved(term, 3 if scorer.n_outputs == 3 else 1)
     ]
 
 
-def _plainest(stump: VoteStump | StepStump) -> VoteStump | StepStump:
-    """A vote whose condition no row meets reads better as the opposite vote, cast always."""
-    splits = stump.threshold is not None or stump.categories or stump.missing == "above"
-    if splits or stump.feature is None or not isinstance(stump, VoteStump):
-        return stump
-    polarity = np.negative(stump.polarity).tolist()
-    return VoteStump(feature=None, polarity=polarity, alpha=stump.alpha, error=stump.error)
+def _caption(scorer: Scorer, term: Term, outputs: list[int], levels: list[list[int]]) -> str:
+    label = terms.effect_label(scorer.model, outputs)
+    caption = f"The {label}{', as the logarithm of a factor' * terms.multiplies(scorer)}."
+    if len(outputs) < scorer.n_outputs > 3:
+        caption += f" Of {scorer.n_outputs} classes, the most affected."
+    for side, shown in zip(term.sides, levels, strict=True):
+        if len(shown) < (total := len(terms.filled_levels(side))):
+            caption += f" Of {total:,} bins of {side.axis.name}, the {len(shown)} that matter most."
+    return caption
 
 
-def _condition(model: Model, stump: VoteStump | StepStump) -> str:
-    if stump.feature is None:
-        return "always"
-    gaps = ", or is missing" if stump.missing == "above" else ""
-    if stump.threshold is not None:
-        feature = model.columns[model.features.index(stump.feature)]
-        word = "is after" if feature.type == "date" else "is above"
-        return f"{word} {value_text(feature, stump.threshold)}{gaps}"
-    if stump.categories:
-        return f"is {_few([quoted(legible(name)) for name in stump.categories], 'or')}{gaps}"
-    return "is missing" if gaps else "never"
-
-
-def _effect(model: Model, stump: VoteStump | StepStump) -> str:
-    amounts = np.ravel(stump.polarity if isinstance(stump, VoteStump) else stump.step)
-    names = [legible(label, 20) for label in model.classes or []]
-    if isinstance(stump, VoteStump):
-        if len(amounts) == 1:
-            return names[int(amounts[0] > 0)]
-        if (amounts > 0).all():
-            return "all classes"
-        return _few([name for name, vote in zip(names, amounts, strict=True) if vote > 0], "and")
-    k = int(np.abs(amounts).argmax())
-    size = f"{'+' if amounts[k] >= 0 else '−'}{amount(abs(amounts[k]))}"
-    return f"{size} to {names[k if len(amounts) > 1 else 1]}" if names else size
-
-
-def _few(names: list[str], joint: str) -> str:
-    if len(names) > 4:
-        names = [*names[:3], f"{len(names) - 3:,} more"]
-    if len(names) < 2:
-        return names[0] if names else "no class"
-    return f"{', '.join(names[:-1])} {joint} {names[-1]}"
+def _cells(effects: Floats) -> list[list[Cell]]:
+    """With equally many decimals, which give the largest number three digits."""
+    reach = float(np.abs(effects).max(initial=0)) or 1.0
+    decimals = max(0, 2 - math.floor(math.log10(reach)))
+    style = f"+z,.{decimals}f" if 1e-4 < reach < 1e12 else "+z.3g"
+    shades = np.rint(effects / reach * _SHADES).astype(int).tolist()
+    return [
+        [(format(effect, style), shade) for effect, shade in zip(*own, strict=True)]
+        for own in zip(effects.tolist(), shades, strict=True)
+    ]

@@ -15,20 +15,20 @@ class Picture:
 
 
 def plot(context: Context, ref: str, kind: Kind, options: PlotOptions, accepted: Format) -> Picture:
-    from service.report import canvas, plots
+    from service.report.plots import canvas, choose
 
     compiled, form = context.registry.get(ref), options.format or accepted
-    return Picture(canvas.render(lambda: plots.draw(compiled, kind, options), form), form)
+    return Picture(canvas.render(lambda: choose.draw(compiled, kind, options), form), form)
 
 
 def plot_with_points(context: Context, payload: Payload, ref: str, accepted: Format) -> Picture:
-    from service.report import canvas, plots
+    from service.report.plots import canvas, choose
 
     compiled = context.registry.get(ref)
     upload, options = open_request(payload, PointsOptions, context.settings.limits)
     form = options.format or accepted
     body = canvas.render(
-        lambda: plots.draw_with_points(compiled, upload, options, context.settings.limits), form
+        lambda: choose.draw_with_points(compiled, upload, options, context.settings.limits), form
     )
     return Picture(body, form)
 
@@ -36,10 +36,10 @@ def plot_with_points(context: Context, payload: Payload, ref: str, accepted: For
 def report(context: Context, ref: str, caller: Caller) -> str:
     from service.report.page import report_page
 
-    return report_page(context.registry.get(ref), caller)
+    return report_page(context, context.registry.get(ref), caller)
 
 
-def index(context: Context, limit: int, before: int | None, caller: Caller) -> str:
+def index(context: Context, name: str | None, limit: int, before: int | None, caller: Caller) -> str:
     from service.report.index import index_page
 
-    return index_page(context.models, limit, before, caller)
+    return index_page(context, name, limit, before, caller)

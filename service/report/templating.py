@@ -1,15 +1,21 @@
 """Fills the HTML templates. Everything put into them is escaped."""
 
+from datetime import datetime
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from core.inspect.drift import FEW_ROWS
 from core.model.document import Summary
+from service.options.reading import ReadOptions
 from service.report import text
+from service.report.assets import EXAMPLE, asset
+from service.report.call import Caller
+from service.report.life import HOURS
 
 
-def fill(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def fill(template: str, caller: Caller, **values: object) -> str:
+    return _environment().get_template(template).render(values, visit=caller)
 
 
 @cache
@@ -21,12 +27,25 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (text.legible, text.amount, text.percent, text.counted, method):
-        environment.filters[function.__name__] = function
+    writers = (text.legible, text.printable, text.few, text.amount, text.percent, text.counted)
+    environment.filters |= {function.__name__: function for function in (*writers, method, moment)}
+    environment.globals |= {
+        "asset": asset,
+        "EXAMPLE": EXAMPLE,
+        "FEW_ROWS": FEW_ROWS,
+        "HOURS": HOURS,
+        "READ_OPTIONS": list(ReadOptions.model_fields),
+    }
     return environment
 
 
 def method(model: Summary) -> str:
-    if not model.classes:
-        return "Least-squares boosting"
-    return "AdaBoost" if model.algorithm == "adaboost" else "LogitBoost"
+    if model.classes:
+        return "AdaBoost" if model.algorithm == "adaboost" else "LogitBoost"
+    return f"{'Least-squares' if model.loss == 'squared' else model.loss.title()} boosting"
+
+
+def moment(time: datetime) -> str:
+    """A time with no zone is taken to be UTC."""
+    offset = time.strftime("%z").removeprefix("+0000")
+    return f"{time:%Y-%m-%d %H:%M} {offset or 'UTC'}"

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 
 from core.model.labels import Label, label_text
 
@@ -11,21 +14,60 @@ _UNPRINTABLE = re.compile(
 )
 
 
+def printable(name: Label) -> str:
+    """The whole name, on one line."""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", label_text(name))
+
+
 def legible(name: Label, room: int = 32) -> str:
     """One line of at most `room` columns. The middle goes, since names often differ at the end."""
     text = label_text(name)
     if len(text) > 2 * room:
         text = text[:room] + text[-room:]
-    text = _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+    text = printable(text)
     if width(text) <= room:
         return text
     tail = _start(text[::-1], room // 3)[::-1]
     return f"{_start(text, room - room // 3 - 1)}…{tail}"
 
 
+def distinct(names: Iterable[Label], room: int) -> list[str]:
+    """Each name made legible. Those that would then look alike show where they differ instead."""
+    whole = list(map(printable, names))
+    short = [legible(name, room) for name in whole]
+    for alike in _repeats(short):
+        shared = commonprefix([whole[i] for i in alike])
+        # From the start of the word in which they part, if that is near.
+        start = len(re.sub(r"[^\W_]{1,8}$", "", shared))
+        for i in alike:
+            short[i] = legible("…" * bool(start) + whole[i][start:], room)
+    for alike in _repeats(short):
+        for number, i in enumerate(alike, 1):
+            short[i] += f" ({number})"
+    return short
+
+
+def _repeats(texts: list[str]) -> list[list[int]]:
+    """The positions of each text that occurs more than once."""
+    places = defaultdict(list)
+    for i, text in enumerate(texts):
+        places[text].append(i)
+    return [alike for alike in places.values() if len(alike) > 1]
+
+
+def few(names: Sequence[Label], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(printable, names[:most])) + rest
+
+
+def abbreviated(calendar_text: str) -> str:
+    """With weekdays and months cut to three letters."""
+    return re.sub(r"(?<=[A-Z][a-z]{2})[a-z]+", "", calendar_text)
+
+
 def width(text: str) -> int:
     """In columns, of which a Chinese character takes two."""
-    return sum(map(_columns, text))
+    return len(text) if text.isascii() else sum(map(_columns, text))
 
 
 def _columns(character: str) -> int:

@@ -1,0 +1,89 @@
+"""A table's rows on a plot. Rows with the same place share one dot, which shows their mix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.colorizer import Colorizer
+from matplotlib.path import Path
+from matplotlib.transforms import IdentityTransform
+from numpy.typing import NDArray
+
+from core.arrays import Floats, sum_by
+from service.report.colours import INK
+from service.report.plots.rulers import Ruler
+from service.report.text import counted
+
+_DOTS = 2_000
+# Rows closer than one part in so many have the same place.
+_RESOLUTION = 2_000
+
+
+@dataclass(frozen=True)
+class Points:
+    """Labelled rows: `values` has a row for each plotted axis."""
+
+    values: Floats
+    truth: NDArray[Any]
+
+
+class Dots:
+    """The rows that have a place on the rulers or, of too many places, a sample."""
+
+    def __init__(self, rulers: list[Ruler], points: Points) -> None:
+        total = len(points.truth)
+        places = [ruler.place_rows(own) for ruler, own in zip(rulers, points.values, strict=True)]
+        if len(places) == 1:
+            places.append(0.5 + np.random.default_rng(1).uniform(-0.35, 0.35, total) * (total > 30))
+        placed = np.flatnonzero(~np.isnan(places).any(axis=0))
+        x, y = (np.rint(own[placed] * _RESOLUTION) for own in places)
+        keys = x * (_RESOLUTION + 1) + y
+        kept = np.isin(keys, np.random.default_rng(0).permutation(np.unique(keys))[:_DOTS])
+        _, first, self._dot_of_row, self._counts = np.unique(
+            keys[kept], return_index=True, return_inverse=True, return_counts=True
+        )
+        self.truth = points.truth[placed[kept]]
+        self._places = np.column_stack(places)[placed[kept][first]]
+        size, most = np.clip(6_000 / max(len(first), 1), 7, 44), self._counts.max(initial=1)
+        self._sizes = size * (1 + min(most - 1, 5) * np.sqrt((self._counts - 1) / most))
+        self.note = f"{len(self.truth):,} of " * (len(self.truth) < total) + counted(total, "row")
+        self.tied = bool(most > 1)
+
+    def draw_pies(self, axes: Axes, palette: Floats) -> None:
+        """A wedge for each class in each dot. `palette` has a colour for each class."""
+        colours, colour_of_class = np.unique(palette, axis=0, return_inverse=True)
+        keys = self._dot_of_row * len(colours) + colour_of_class[self.truth]
+        keys, counts = np.unique(keys, return_counts=True)
+        dots, own = np.divmod(keys, len(colours))
+        rows_before = (np.cumsum(self._counts) - self._counts)[dots]
+        ends = (np.cumsum(counts) - rows_before) / self._counts[dots] * 360
+        angles = counts / self._counts[dots] * 360
+        shapes = [
+            Path.unit_circle() if angle == 360 else Path.wedge(90 + end - angle, 90 + end)
+            for end, angle in zip(ends, angles, strict=True)
+        ]
+        self._draw(axes, shapes, dots, colours[own], "white")
+
+    def draw_means(self, axes: Axes, shades: Colorizer) -> None:
+        means = sum_by(self._dot_of_row, self.truth) / self._counts
+        self._draw(axes, [Path.unit_circle()], np.arange(len(means)), shades.to_rgba(means), INK)
+
+    def _draw(
+        self, axes: Axes, shapes: list[Path], dots: NDArray[np.intp], colours: Floats, rim: str
+    ) -> None:
+        # The shapes have a radius of 1, and sizes are squares of diameters.
+        marks = PathCollection(
+            shapes,
+            self._sizes[dots] / 4,
+            offsets=self._places[dots],
+            offset_transform=axes.transData,
+            transform=IdentityTransform(),
+            facecolors=colours,
+            edgecolors=rim,
+            linewidths=0.35,
+            zorder=3,
+            clip_on=False,
+        )
+        axes.add_collection(marks, autolim=False)
