@@ -18,6 +18,7 @@ from starlette.types import ASGIApp
 from core.errors import UnavailableError
 from service.actions.context import Context
 from service.api import (
+    columns,
     explain,
     exports,
     inference,
@@ -25,9 +26,10 @@ from service.api import (
     jobs,
     live,
     models,
+    pages,
+    plots,
     predict,
     probes,
-    report,
     train,
 )
 from service.api.gateway import Gateway
@@ -58,20 +60,22 @@ def create_app(settings: Settings, pool: Pool, with_worker: bool) -> ASGIApp:
         lifespan=lambda _: _running(state, with_worker),
         servers=[{"url": settings.root_path}] if settings.root_path else None,
         root_path_in_servers=False,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
     resources = (
         train,
         predict,
+        columns,
         models,
         inspect,
         live,
         explain,
         exports,
-        report,
+        plots,
+        pages,
         jobs,
         inference,
         probes,

@@ -1,6 +1,8 @@
 """Training jobs."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, Field
 
 from core.errors import UnavailableError
@@ -10,6 +12,8 @@ from service.api.state import StateDep
 from service.store.jobs import Job
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+JobId = Annotated[str, Path(description="From `GET /jobs`, or from /train with `wait=false`.")]
 
 
 class JobPage(BaseModel):
@@ -27,7 +31,7 @@ def list_jobs(
 
 
 @router.get("/{job_id}")
-def get_job(request: Request, state: StateDep, job_id: str) -> Job:
+def get_job(request: Request, state: StateDep, job_id: JobId) -> Job:
     job = state.context.jobs.get(job_id)
     if job.model_id:
         # Whoever sees that the job has succeeded must also see its model under its name.
@@ -36,7 +40,7 @@ def get_job(request: Request, state: StateDep, job_id: str) -> Job:
 
 
 @router.delete("/{job_id}", dependencies=WRITES)
-def cancel_job(state: StateDep, job_id: str) -> Job:
+def cancel_job(state: StateDep, job_id: JobId) -> Job:
     """A cancelled job never stores a model."""
     return state.context.jobs.cancel(job_id)
 

@@ -15,7 +15,7 @@ from service.actions.train import TrainAnswer
 from service.answers.media import JSON
 from service.api.access import WRITES
 from service.api.bodies import PayloadDep, body_within
-from service.api.declarations import takes_document
+from service.api.declarations import DOCUMENT, takes_document, takes_file
 from service.api.parameters import Before, Limit, Ref, RequestId, next_page
 from service.api.state import StateDep
 from service.api.train import created
@@ -32,8 +32,9 @@ router = APIRouter(prefix="/models", tags=["Models"])
 
 NamePart = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"name": {"value": "exam"}})]
 AliasPart = Annotated[
-    str, Path(pattern=ALIAS_PATTERN, openapi_examples={"alias": {"value": "production"}})
+    str, Path(pattern=ALIAS_PATTERN, openapi_examples={"alias": {"value": "staging"}})
 ]
+ExactRef = Annotated[str, Path(openapi_examples={"imported": {"value": DOCUMENT["id"]}})]
 Force = Annotated[bool, Query(description="Go ahead where the answer would be a 409.")]
 
 
@@ -68,7 +69,7 @@ def list_models(
     status_code=201,
     response_model=TrainAnswer,
     responses={200: {"model": TrainAnswer, "description": "It was stored already."}},
-    openapi_extra=takes_document(Model),
+    openapi_extra=takes_file(Model, DOCUMENT),
     dependencies=WRITES,
 )
 async def import_model(
@@ -89,7 +90,7 @@ def get_model(state: StateDep, ref: Ref) -> Response:
 
 
 @router.delete("/{ref}", status_code=204, dependencies=WRITES)
-def delete_model(state: StateDep, ref: Ref, request_id: RequestId) -> None:
+def delete_model(state: StateDep, ref: ExactRef, request_id: RequestId) -> None:
     """Needs an id or `name@version`, to which no alias points."""
     state.context.models.delete(ref, request_id)
     state.context.registry.refresh()
@@ -123,7 +124,7 @@ async def set_alias(
     request_id: RequestId,
     force: Force = False,
 ) -> Alias:
-    """Promote or roll back. Every replica follows within a second."""
+    """Promote or roll back, on every replica within a second. `production` is the live one."""
     given = (
         load_json(payload.body[:], state.settings.limits)[0]
         if cost.place(cost.opening(payload)) == "here"

@@ -1,4 +1,4 @@
-"""Pages for people: the front page, its example, and a model's report.
+"""Pages for people: the front page, its example, a model's report, and Swagger UI.
 
 They ignore query parameters that they do not know, which mail and chat programs add to links.
 """
@@ -39,6 +39,12 @@ async def index(
 @router.get(f"/examples/{EXAMPLE}", include_in_schema=False)
 async def example() -> Response:
     return Response(asset(EXAMPLE), media_type=CSV)
+
+
+@router.get("/docs", include_in_schema=False)
+async def swagger_ui() -> Response:
+    """Its addresses are relative, so they follow any path prefix."""
+    return HTMLResponse(asset("swagger.html"))
 
 
 def _page(html: str) -> Response:

@@ -3,15 +3,14 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
-
 from fastapi.openapi.models import Example
 
 from service.api.bodies import PayloadDep, unless_abandoned
 from service.api.declarations import LABELLED, files, takes_table
+from service.api.negotiation import negotiate
 from service.api.parameters import Ref, only
 from service.api.state import StateDep
 from service.report import tasks
-from service.api.negotiation import negotiate
 from service.report.assets import PICTURE_POLICY
 from service.report.options import Format, Kind, PlotOptions, PointsOptions
 
@@ -47,7 +46,11 @@ async def plot(
     openapi_extra=takes_table(PointsOptions, LABELLED),
 )
 async def plot_with_points(
-    request: Request, state: StateDep, ref: Ref, kind: Annotated[Literal["boundary"], Path(openapi_examples=_BOUNDARY)], payload: PayloadDep
+    request: Request,
+    state: StateDep,
+    ref: Ref,
+    kind: Annotated[Literal["boundary"], Path(openapi_examples=_BOUNDARY)],
+    payload: PayloadDep,
 ) -> Response:
     """The boundary under the rows of a table, which needs the target and the plotted features."""
     work = state.helpers.run(tasks.plot_with_points, payload, ref, _accepted(request))

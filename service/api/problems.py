@@ -63,7 +63,9 @@ def problem(request: Request, error: Exception) -> Response:
         return Response(body, 400 if status == 422 else status, headers, "application/json")
     if is_navigation(request):
         page = error_page(HTTPStatus(status).phrase, detail, request.scope["root_path"])
-        return Response(page, status, headers | {"Content-Security-Policy": PICTURE_POLICY}, "text/html")
+        return Response(
+            page, status, headers | {"Content-Security-Policy": PICTURE_POLICY}, "text/html"
+        )
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
 

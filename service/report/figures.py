@@ -60,7 +60,9 @@ def leading(model: Summary, basis: str | None) -> list[Figure]:
 def by_basis(model: Summary) -> dict[str, list[str | None]]:
     """Each figure on each set of rows, and last for the baseline."""
     columns = [*qualities(model).values(), model.metrics.baseline]
-    rows = {name: [_figure(quality, field) for quality in columns] for field, name in _NAMES.items()}
+    rows = {
+        name: [_figure(quality, field) for quality in columns] for field, name in _NAMES.items()
+    }
     return {name: row for name, row in rows.items() if any(row[:-1])}
 
 

@@ -59,7 +59,12 @@ def side_by_side(listings: list[Listing]) -> list[Version]:
     shared = [word for word in unseen if all(word in own for own in bases if own)]
     chosen = [(shared or own)[0] if own else None for own in bases]
     return [
-        Version(listing, basis, figures.qualities(listing).get(basis or ""), figures.leading(listing, basis))
+        Version(
+            listing,
+            basis,
+            figures.qualities(listing).get(basis or ""),
+            figures.leading(listing, basis),
+        )
         for listing, basis in zip(listings, chosen, strict=True)
     ]
 

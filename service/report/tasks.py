@@ -39,7 +39,9 @@ def report(context: Context, ref: str, caller: Caller) -> str:
     return report_page(context, context.registry.get(ref), caller)
 
 
-def index(context: Context, name: str | None, limit: int, before: int | None, caller: Caller) -> str:
+def index(
+    context: Context, name: str | None, limit: int, before: int | None, caller: Caller
+) -> str:
     from service.report.index import index_page
 
     return index_page(context, name, limit, before, caller)

@@ -36,7 +36,7 @@ def distinct(names: Iterable[Label], room: int) -> list[str]:
     whole = list(map(printable, names))
     short = [legible(name, room) for name in whole]
     for alike in _repeats(short):
-        shared = commonprefix([whole[i] for i in alike])
+        shared = commonprefix([whole[i] for i in alike])  # noqa: RUF071 - these are not paths
         # From the start of the word in which they part, if that is near.
         start = len(re.sub(r"[^\W_]{1,8}$", "", shared))
         for i in alike:

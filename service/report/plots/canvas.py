@@ -216,7 +216,9 @@ def _make_room(axes: Axes) -> None:
         for text in figure.texts:
             text.set_y((text.get_position()[1] * height + lack) / (height + lack))
         figure.set_figheight(height := height + lack)
-    figure.subplots_adjust(min(left / WIDTH, 0.7), bottom / height, 1 - right / WIDTH, 1 - top / height)
+    figure.subplots_adjust(
+        min(left / WIDTH, 0.7), bottom / height, 1 - right / WIDTH, 1 - top / height
+    )
 
 
 def _inches(label: Text) -> float:

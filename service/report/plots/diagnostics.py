@@ -25,7 +25,9 @@ def draw_calibration(model: Model) -> Axes:
     predicted, observed, shares = np.clip(np.reshape(bins, (-1, 3)), low, high).T
     if model.classes:
         subject = _positive(model) if len(model.classes) == 2 else "the predicted class"
-        axes = _of_shares("Calibration", f"probability given to {subject}", "how often it came true")
+        axes = _of_shares(
+            "Calibration", f"probability given to {subject}", "how often it came true"
+        )
     else:
         axes = canvas.new_axes("Predicted against actual")
         both = np.append(predicted, observed) if bins else np.zeros(1)

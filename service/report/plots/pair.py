@@ -1,4 +1,4 @@
-"""What a pair adds beyond its two features' own shapes, as a heat map with a cell for each level."""
+"""What a pair adds beyond its two features' own shapes, as a heat map of their levels."""
 
 import math
 
@@ -39,13 +39,17 @@ def draw_pair(scorer: Scorer, term: Term, across: int = 0, output: int | None = 
     rows, columns = np.nonzero(shares == 0)
     if len(rows):
         axes.plot(columns + 0.5, rows + 0.5, ".", color=MUTED, ms=min(2, 40 / max(effects.shape)))
-    canvas.add_note(axes, "on top of what each adds alone" + " · dots: no training rows" * (len(rows) > 0))
+    canvas.add_note(
+        axes, "on top of what each adds alone" + " · dots: no training rows" * (len(rows) > 0)
+    )
     for axis, dimension in zip((axes.yaxis, axes.xaxis), order, strict=True):
         side, shown = term.sides[dimension], levels[dimension]
         canvas.set_ticks(axis, _ticks(side, shown))
         name, total = side.axis.name, len(terms.filled_levels(side))
         whole = len(shown) == total
-        label = legible(name, 32) if whole else f"{legible(name, 16)} (top {len(shown)} of {total:,})"
+        label = (
+            legible(name, 32) if whole else f"{legible(name, 16)} (top {len(shown)} of {total:,})"
+        )
         axis.set_label_text(label, color=INK)
     ticks = canvas.effect_ticks(-reach, reach, terms.multiplies(scorer))
     canvas.add_scale(axes, shades, ticks, terms.effect_label(model, [output]))

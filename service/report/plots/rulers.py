@@ -44,7 +44,9 @@ class NumberRuler:
         # Scaling by a power of two is exact, and keeps differences finite.
         self._power = math.frexp(max(map(abs, known)))[1]
         edges, (low, high) = self._shrink(values), self._shrink([min(known), max(known)])
-        self._whole = bool(self._range and len(edges)) and (bool(axis.part) or axis.feature.type == "number")
+        self._whole = bool(self._range and len(edges)) and (
+            bool(axis.part) or axis.feature.type == "number"
+        )
         self._whole &= all(abs(value) < 1e9 and value * 2 % 1 == 0 for value in known)
         self._whole &= all(end % 1 == 0 for end in self._range or ())
         if len(edges) >= 10 and not axis.part:

@@ -28,9 +28,10 @@ def draw_shape(scorer: Scorer, term: Term, output: int | None = None) -> Axes:
     colours = list(map(class_colour, outputs)) if model.n_outputs > 1 else [SLATE]
     axes = canvas.new_axes(legible(side.axis.name, 46))
     if side.axis.categories:
-        axis, ends = axes.xaxis, _bars(axes, term, outputs, colours)
+        ends = _bars(axes, term, outputs, colours)
     else:
-        axis, ends = axes.yaxis, _steps(axes, side, term.table[:, outputs], colours)
+        ends = _steps(axes, side, term.table[:, outputs], colours)
+    axis = axes.xaxis if side.axis.categories else axes.yaxis
     axis.set_ticks(*canvas.effect_ticks(*ends, terms.multiplies(scorer)))
     axis.set_label_text(terms.effect_label(model, outputs))
     if len(outputs) > 1:
@@ -48,11 +49,10 @@ def _ends(effects: Floats) -> tuple[float, float]:
 def _steps(axes: Axes, side: Side, table: Floats, colours: list[str]) -> tuple[float, float]:
     """A step function, over a histogram of the training rows."""
     ruler = NumberRuler(side.axis)
-    bounds, bins = np.array([0, *ruler.cuts, 1]), np.arange(side.axis.n_ordinary)
-    if len(bins) > _STEPS:
+    bounds, levels = np.array([0, *ruler.cuts, 1]), side.level_of_bin[: side.axis.n_ordinary]
+    if len(levels) > _STEPS:
         bounds = np.linspace(0, 1, _STEPS + 1)
-        bins = ruler.bins_at(bounds[1:] - 0.5 / _STEPS)
-    levels = side.level_of_bin[bins]
+        levels = side.level_of_bin[ruler.bins_at(bounds[1:] - 0.5 / _STEPS)]
     starts = np.flatnonzero(np.diff(levels, prepend=-1))
     bounds, levels = np.append(bounds[starts], 1), levels[starts]
     extras = [i for i in terms.filled_levels(side) if side.levels[i].kind != "range"]
