@@ -84,8 +84,8 @@ def strings_in(json: bytes) -> int:
 
 
 def opening(payload: Payload) -> float:
-    """To find a request's options, which may be anywhere in a body of JSON."""
-    if not isinstance(payload.body, bytes) or payload.body.startswith(b"\x1f\x8b"):
+    """To find a request's options, which may be anywhere in JSON, and that may be packed."""
+    if not isinstance(payload.body, bytes) or is_packed(payload.body):
         return math.inf
     return len(payload.body) * _BYTE_READ + len(payload.fields) * _FIELD
 

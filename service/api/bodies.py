@@ -4,7 +4,6 @@ import asyncio
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import parse_qsl
@@ -25,6 +24,7 @@ T = TypeVar("T")
 
 _READ_ENCODINGS = (b"gzip", b"x-gzip", b"deflate")
 _OTHER_ENCODINGS = (b"br", b"zstd", b"compress")
+_INFLATED_AT_ONCE = 1 << 17
 # With more bodies than this on their way or waiting, the later ones keep little in memory.
 _CROWD = 64
 _CROWDED_BYTES = 1 << 16
@@ -95,10 +95,15 @@ class Reception:
         self._held += size
         self._state.bytes_in_flight += size
         self._limit.check(self._held, "bytes after decompression")
-        limit = self._state.settings.limits.in_flight_bytes
-        limit.check(self._held, "bytes in the body")
-        if self._state.bytes_in_flight > limit.most and self._held > self._small:
-            raise BusyError(f"{limit.past('bytes of requests in hand')} Try again shortly.")
+        if self._held > self._small:
+            _check_in_flight(self._state, self._held)
+
+
+def _check_in_flight(state: State, own: int) -> None:
+    limit = state.settings.limits.in_flight_bytes
+    limit.check(own, "bytes in one body")
+    if state.bytes_in_flight > limit.most:
+        raise BusyError(f"{limit.past('bytes of bodies and answers in hand')} Try again shortly.")
 
 
 def _is_compressed(encoding: bytes) -> bool:
@@ -115,14 +120,17 @@ async def _inflated(blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     zlib_or_gzip = 32 + zlib.MAX_WBITS
     member = zlib.decompressobj(zlib_or_gzip)
     damaged = InvalidInputError("The compressed body is damaged or cut short.")
-    async for rest in blocks:
-        while rest:
-            member = zlib.decompressobj(zlib_or_gzip) if member.eof else member
-            try:
-                yield await _in_thread(member.decompress, rest, SMALL_BYTES)
-            except zlib.error:
-                raise damaged from None
-            rest = member.unused_data or member.unconsumed_tail
+    async for block in blocks:
+        # Each step copies what is left of its input, so that is kept short.
+        for start in range(0, len(block), _INFLATED_AT_ONCE):
+            rest = block[start : start + _INFLATED_AT_ONCE]
+            while rest:
+                member = zlib.decompressobj(zlib_or_gzip) if member.eof else member
+                try:
+                    yield await _in_thread(member.decompress, rest, SMALL_BYTES)
+                except zlib.error:
+                    raise damaged from None
+                rest = member.unused_data or member.unconsumed_tail
     if not member.eof:
         raise damaged
 
@@ -160,7 +168,7 @@ def respond(body: Body, media_type: str, headers: dict[str, str] | None = None) 
 
 
 class _SpooledResponse(StreamingResponse):
-    """Frees its spool however the download ends."""
+    """Counts towards the bytes in flight, and frees its spool however the download ends."""
 
     def __init__(self, spool: Spool, media_type: str, headers: dict[str, str]) -> None:
         super().__init__(
@@ -169,8 +177,14 @@ class _SpooledResponse(StreamingResponse):
         self._spool = spool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with closing(self._spool):
+        state: State = scope["stumpboost"]
+        state.bytes_in_flight += (size := len(self._spool))
+        try:
+            _check_in_flight(state, size)
             await super().__call__(scope, receive, send)
+        finally:
+            state.bytes_in_flight -= size
+            self._spool.close()
 
 
 def body_within(

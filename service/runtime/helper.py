@@ -6,10 +6,12 @@ A helper lives until the API hangs up on it, and so takes with it all the memory
 
 import gc
 import importlib
+import logging
 import os
 import signal
 import socket
 import threading
+import time
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -17,10 +19,13 @@ from service.actions.context import Context
 from service.actions.registry import Compiled, Registry
 from service.runtime.channel import Channel
 from service.runtime.logs import frames
-from service.runtime.processes import become_child
+from service.runtime.processes import become_child, release_memory
 from service.settings import Settings
 from service.store.documents import read_document
 
+log = logging.getLogger(__name__)
+
+_LARGE_TASK_SECONDS = 0.3
 # What reading, scoring or training on a large file would otherwise stop to load.
 _PRELOADED = (
     "service.actions.inspect",
@@ -64,7 +69,13 @@ def _help(channel: Channel, settings: Settings) -> NoReturn:
         context = Context(settings)
         context.registry = _Borrowed(channel)
         while True:
+            used = time.process_time()
             channel.send(_outcome(context, *channel.receive()))
+            if time.process_time() - used > _LARGE_TASK_SECONDS:
+                release_memory()
+    except Exception:
+        if not channel.has_hung_up():
+            log.exception("A helper could not take a task, or hand back its outcome")
     finally:
         os._exit(0)
 
