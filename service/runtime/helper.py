@@ -11,7 +11,6 @@ import os
 import signal
 import socket
 import threading
-import time
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -19,13 +18,12 @@ from service.actions.context import Context
 from service.actions.registry import Compiled, Registry
 from service.runtime.channel import Channel
 from service.runtime.logs import frames
-from service.runtime.processes import become_child, release_memory
+from service.runtime.processes import become_child
 from service.settings import Settings
 from service.store.documents import read_document
 
 log = logging.getLogger(__name__)
 
-_LARGE_TASK_SECONDS = 0.3
 # What reading, scoring or training on a large file would otherwise stop to load.
 _PRELOADED = (
     "service.actions.inspect",
@@ -69,10 +67,7 @@ def _help(channel: Channel, settings: Settings) -> NoReturn:
         context = Context(settings)
         context.registry = _Borrowed(channel)
         while True:
-            used = time.process_time()
             channel.send(_outcome(context, *channel.receive()))
-            if time.process_time() - used > _LARGE_TASK_SECONDS:
-                release_memory()
     except Exception:
         if not channel.has_hung_up():
             log.exception("A helper could not take a task, or hand back its outcome")
