@@ -5,7 +5,6 @@ UV_VERSION := 0.14.0
 UV_HOME := .tools/uv-$(UV_VERSION)
 UV := $(UV_HOME)/bin/uv
 BIN := .venv/bin
-MLSERVER := .tools/mlserver
 
 export UV_PYTHON_DOWNLOADS := never
 export UV_PROJECT_ENVIRONMENT := .venv
@@ -30,16 +29,9 @@ test: $(UV)
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-bench: $(UV) $(MLSERVER)/bin/mlserver
+bench: $(UV)
 	$(SYNC) --frozen --group peers
 	exec $(BIN)/python -m benchmarks $(ARGS)
-
-# MLServer pins an old FastAPI and an old Python, so it cannot share .venv.
-# Its inference workers crash at start under a newer uvloop.
-$(MLSERVER)/bin/mlserver: | $(UV)
-	$(UV) venv --clear --no-project --python '>=3.11,<3.13' $(MLSERVER)
-	$(UV) pip install --python $(MLSERVER) --compile-bytecode \
-		mlserver==1.7.1 mlserver-lightgbm==1.7.1 'uvloop<0.22'
 
 $(UV):
 	$(PYTHON) scripts/install_uv.py $(UV_VERSION) $(UV_HOME)

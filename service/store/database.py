@@ -83,14 +83,18 @@ class Database:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 yield
             return
-        # A statement that waited for the lock would hold a snapshot, and the process that has the
-        # lock builds indexes concurrently, which waits for all snapshots to go.
-        with self.transaction() as connection:
-            attempt = f"SELECT pg_try_advisory_xact_lock({_SETUP_LOCK})"
-            while not connection.exec_driver_sql(attempt).scalar():
-                time.sleep(0.05)
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
-            yield
+        # The holder builds indexes concurrently, which waits for every transaction that has a
+        # snapshot. So no transaction waits for the lock, and the holder's ends on a SET, with none.
+        attempt = sa.select(sa.func.pg_try_advisory_xact_lock(_SETUP_LOCK))
+        while True:
+            with self.transaction() as connection:
+                if connection.scalar(attempt):
+                    connection.exec_driver_sql(
+                        "SET LOCAL idle_in_transaction_session_timeout = '10min'"
+                    )
+                    yield
+                    return
+            time.sleep(0.05)
 
     @contextmanager
     def translating(self) -> Iterator[None]:

@@ -59,11 +59,11 @@ def test_a_hundred_alias_moves_under_load(tmp_path, store_settings):
 
 def test_sigterm_lets_a_waiting_request_finish(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=4000)
+        waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=20_000)
         eventually(lambda: "Job started" in server.log.read_text())
         # To the whole group, as systemd sends it.
         os.killpg(server.process.pid, signal.SIGTERM)
-        assert waiting.result()["n_stumps"] == 4000
+        assert waiting.result()["n_stumps"] == 20_000
         assert server.process.wait(60) == 0
         assert all(
             json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines()
