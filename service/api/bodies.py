@@ -41,6 +41,7 @@ class Reception:
         self._small = SMALL_BYTES if self._state.bodies < _CROWD else _CROWDED_BYTES
         self._file = Collector(folder, self._small)
         self._more, self._received, self._held = True, 0, 0
+        self._pieces: list[bytes] = []
 
     def __enter__(self) -> Self:
         self._state.bodies += 1
@@ -62,19 +63,22 @@ class Reception:
         in_form = media_type.startswith(b"multipart/")
         lines = in_form or media_type.endswith((b"ndjson", b"jsonl"))
         compressed = b"content-encoding" in headers and _is_compressed(headers[b"content-encoding"])
-        block = await self._block()
+        await self._gather()
         if not (self._more or in_form or compressed):
-            return Payload(block, fields, lines)
+            return Payload(self._take(), fields, lines)
         sink = Form(content_type, self._file, fields) if in_form else self._file
-        blocks = self._blocks(block)
-        async for block in _inflated(blocks) if compressed else blocks:
+        async for block in _inflated(self._blocks()) if compressed else self._blocks():
             self._hold(len(block))
-            await _in_thread(sink.add, block)
+            # In turns, or a crowd of uploads would all be read in one turn of the event loop.
+            async with self._state.intake:
+                await _in_thread(sink.add, block)
+            # The next block may be long in coming.
+            del block
         return Payload(sink.body(), fields, lines)
 
-    async def _block(self) -> bytes:
-        """The next bytes of the body: all the rest, or more than stay in memory."""
-        pieces, size = [], 0
+    async def _gather(self) -> None:
+        """Receive all the rest of the body, or more than stays in memory."""
+        pieces, size = self._pieces, 0
         while self._more and size <= self._small:
             message = await self._request.receive()
             if message["type"] != "http.request":
@@ -84,12 +88,16 @@ class Reception:
             size += len(pieces[-1])
         self._received += size
         self._limit.check(self._received, "bytes in the body")
+
+    def _take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
         return b"".join(pieces)
 
-    async def _blocks(self, first: bytes) -> AsyncIterator[bytes]:
-        yield first
+    async def _blocks(self) -> AsyncIterator[bytes]:
+        yield self._take()
         while self._more:
-            yield await self._block()
+            await self._gather()
+            yield self._take()
 
     def _hold(self, size: int) -> None:
         self._held += size

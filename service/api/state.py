@@ -23,6 +23,7 @@ class State:
         self.lanes = {"quick helper": Helpers(pool), "helper": self.helpers}
         # The requests whose bodies are on their way or in hand.
         self.bodies = self.bytes_in_flight = 0
+        self.intake = asyncio.Semaphore(2)
 
     async def model(self, ref: str) -> Compiled:
         registry = self.context.registry

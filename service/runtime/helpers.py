@@ -8,6 +8,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -21,6 +22,8 @@ R = TypeVar("R")
 
 _AT_ONCE = min(4, max(2, os.cpu_count() or 1))
 _IDLE_SECONDS = 5
+# A helper that worked for so long may be hoarding memory, and a new one costs next to nothing.
+_LONG_TASK_SECONDS = 3
 _TEMPLATE = "from service.runtime.helper import run_template; run_template()"
 
 
@@ -107,13 +110,16 @@ class Helpers:
         return result
 
     async def _run(self, call: object) -> tuple[str, Any]:
-        helper = self._pool.take()
+        helper, started = self._pool.take(), time.monotonic()
         try:
             outcome = await asyncio.wrap_future(self._threads.submit(self._converse, helper, call))
         except BaseException:
             helper.hang_up()
             raise
-        self._pool.give_back(helper)
+        if time.monotonic() - started < _LONG_TASK_SECONDS:
+            self._pool.give_back(helper)
+        else:
+            helper.hang_up()
         return outcome
 
     def _converse(self, helper: Channel, call: object) -> tuple[str, Any]:

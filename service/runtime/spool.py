@@ -4,8 +4,8 @@ import io
 import os
 import shutil
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from core.errors import UnavailableError
 # Bodies up to this size stay in memory.
 SMALL_BYTES = 1 << 20
 _LONGEST_READ = 1 << 30
+_closer = ThreadPoolExecutor(1, "closer")
 
 
 class Spool:
@@ -64,7 +65,7 @@ class Spool:
         """In a thread, since freeing a large file takes tens of milliseconds."""
         descriptor, self.descriptor = self.descriptor, -1
         if descriptor >= 0:
-            threading.Thread(target=os.close, args=(descriptor,)).start()
+            _closer.submit(os.close, descriptor)
 
     def __del__(self) -> None:
         if self.descriptor >= 0:
