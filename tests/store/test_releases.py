@@ -78,7 +78,9 @@ def test_a_store_opens_with_its_aliases_versions_and_waiting_job(release, store,
             assert again.status_code == 200
             document = server.http.get(again.headers["location"])
             assert document.json()["format_version"] == FORMAT_VERSION
-            assert listed[again.json()["id"]].keys() == listed[model_id].keys()
+            assert listed[again.json()["id"]].keys() - {"aliases"} == again.json().keys() - {
+                "links"
+            }
             assert server.http.post("/models", content=document.content).status_code == 200
         events = server.http.get("/models/adaboost-two/history").json()["items"]
         assert {1, 2, 4} <= {event["version"] for event in events if event["action"] == "created"}
