@@ -124,10 +124,7 @@ def _with_rows(title: str, options: type[BaseModel]) -> type[BaseModel]:
 
 
 def _form(options: type[BaseModel], file: str) -> Schema:
-    """Form fields are plain text, and start out empty so that Swagger UI sends only the chosen.
-
-    The file is not marked as required: without one, Swagger UI would do nothing and not say why.
-    """
+    """Form fields are plain text, and start out empty so that Swagger UI sends only the chosen."""
     schema, properties = options.model_json_schema(), {"file": BINARY | {"description": file}}
     fields, required = schema["properties"], schema.get("required", [])
     for name in sorted(fields, key=lambda name: (name not in required, name not in _LEADING)):
@@ -139,7 +136,7 @@ def _form(options: type[BaseModel], file: str) -> Schema:
         blank: object = [] if plain["type"] == "array" else ""
         properties[name] = plain | {"description": field.get("description", ""), "example": blank}
         _put_in_words(properties[name], properties[name])
-    return {"type": "object", "properties": properties, "required": required}
+    return {"type": "object", "properties": properties, "required": ["file", *required]}
 
 
 def _refer(model: type[BaseModel], schemas: Schema) -> Schema:

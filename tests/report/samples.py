@@ -1,8 +1,16 @@
 """Awkward tables and documents, and ways to look inside a plot."""
 
+import base64
+import io
+import re
 import uuid
 from xml.etree import ElementTree
 
+import numpy as np
+from matplotlib.image import imread
+
+from core.model.compile import Compiler
+from core.model.document import Model
 from tests.client import TEXTBOOK
 
 LONG = "start_" + "very_long_" * 40 + "end"
@@ -24,6 +32,18 @@ def hostile_table():
     return table | {"y": ["<b>是</b>" if row < len(NAMES) else "_$no$" for row in rows]}
 
 
+def shop_table(rows=1_500):
+    """Sales by the day. The mall is busy at weekends, and the kiosk's buyers mind the price."""
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2022-01-01") + rng.integers(0, 700, rows)
+    weekend, hours = ~np.is_busday(days), rng.integers(4, 12, rows)
+    shop, price = rng.choice(["kiosk", "mall", "office"], rows), rng.integers(1, 9, rows)
+    rate = np.exp(weekend * (0.5 + (shop == "mall")) - 0.2 * price * (shop == "kiosk"))
+    price[::10], rate[::10] = 999, rate[::10] * 2
+    table = {"day": days.astype(str), "shop": shop, "price": price, "hours": hours}
+    return table | {"y": rng.poisson(3 * rate * hours)}
+
+
 def imported(client, columns, stumps, classes=(0, 1), **changes):
     """Store a bare LogitBoost document: no curve, no diagnostics, no figures."""
     bare = {"basis": "unknown", "rows": 0}
@@ -31,6 +51,8 @@ def imported(client, columns, stumps, classes=(0, 1), **changes):
         "id": uuid.uuid4().hex,
         "algorithm": "logitboost",
         "classes": list(classes),
+        "threshold": 0.5 if len(classes) == 2 else None,
+        "score_shares": None,
         "columns": columns,
         "features": [column["name"] for column in columns],
         "feature_types": {column["name"]: column["type"] for column in columns},
@@ -41,7 +63,10 @@ def imported(client, columns, stumps, classes=(0, 1), **changes):
         "diagnostics": None,
         "metrics": {"held_out": None, "training": bare, "baseline": bare},
     }
-    response = client.http.post("/models", json=document | changes)
+    document |= changes
+    # Or the store would take the document for an edited one, and drop its record.
+    document["fingerprint"] = Compiler(Model.model_validate(document)).fingerprint()
+    response = client.http.post("/models", json=document)
     assert response.status_code == 201, response.text
     return response.json()
 
@@ -53,6 +78,16 @@ def column(name, edges, type="number", **more):
 
 def plot(client, model, kind, **params):
     return client.http.get(f"/models/{model['id']}/plots/{kind}", params=params)
+
+
+def pixels(response):
+    """The picture inside an SVG answer, the lowest row first."""
+    data = re.search(r'base64,([^"]+)"', response.text)[1]
+    return imread(io.BytesIO(base64.b64decode(data)))
+
+
+def fits_the_window(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def texts(response):

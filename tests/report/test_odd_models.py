@@ -1,15 +1,21 @@
 """Documents that training would seldom or never write still get a report, of a bounded size."""
 
+import json
+from pathlib import Path
+
+import pytest
+
 from tests.report.samples import column, imported, plot, texts
 from tests.report.shell import call_in, run_call
 
 LARGEST = 1.7976931348623157e308
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "0.1.0"
 
 
 def report(client, model):
     answer = client.http.get(f"/models/{model['id']}/report")
     assert answer.status_code == 200, answer.text
-    assert len(answer.content) < 600_000
+    assert len(answer.content) < 2_000_000
     return answer.text
 
 
@@ -17,7 +23,7 @@ def test_no_stumps_and_nothing_measured(client):
     model = imported(client, [column("x", [])], [])
     page = report(client, model)
     assert "Decision regions with 0 stumps" in page
-    assert "has no learning curve" in page
+    assert "has no learning curve" in plot(client, model, "learning-curve").text
     assert "No rows were held out" in page
     assert "x" in texts(plot(client, model, "shape"))
 
@@ -43,9 +49,11 @@ def test_numbers_at_the_ends_of_the_floats(client, tmp_path):
 
 def test_thousands_of_features(client, tmp_path):
     columns = [column(f"it's the feature numbered {j}", [0.5]) for j in range(5_000)]
-    model = imported(client, columns, [])
+    stumps = [{"feature": c["name"], "threshold": 0.5, "step": [0.01]} for c in columns[:4_500]]
+    model = imported(client, columns, stumps)
     page = report(client, model)
     assert "top 15 of 5,000" in page
+    assert all(f"numbered {j}" in page for j in range(4_000, 5_000, 99))
     assert run_call(call_in(page), tmp_path)["model_id"] == model["id"]
 
 
@@ -60,5 +68,25 @@ def test_thousands_of_categories_and_hundreds_of_classes(client):
     diagnostics = {"basis": "training", "confusion_matrix": [[1] * 256] * 256, "calibration": []}
     page = report(client, imported(client, [shop], stumps, range(256), diagnostics=diagnostics))
     assert "top 10 of 10,000 categories" in page
+    assert "Of 10,000 bins of shop, the 300 that matter most" in page
     assert "commonest 12 of 10,000" in page
     assert "26 classes with the most mistakes" in page
+
+
+def test_an_edited_model_claims_no_figures(client, models):
+    document = client.document(models["two"]) | {"id": "edited-by-hand", "name": "edited"}
+    document["intercept"] = [document["intercept"][0] + 1]
+    model = client.http.post("/models", json=document).json()
+    page = report(client, model)
+    assert "It has no figures" in page
+    assert f"{models['two']['metrics']['held_out']['accuracy']:.1%}</b>" not in page
+    assert "Edited, so it has no figures" in client.http.get("/?name=edited").text
+    assert "it was edited" in plot(client, model, "roc").json()["detail"]
+
+
+@pytest.mark.parametrize("name", ["adaboost-many", "logitboost-two", "regression"])
+def test_a_document_of_the_first_release_has_a_report(client, name):
+    document = json.loads((FIXTURES / f"{name}.json").read_text()) | {"id": f"report-{name}"}
+    page = report(client, client.http.post("/models", json=document | {"name": None}).json())
+    assert "Every feature, as a table" in page
+    assert "ROC curve" not in page

@@ -1,5 +1,3 @@
-import base64
-import io
 import re
 import subprocess
 import sys
@@ -7,19 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from matplotlib.image import imread
+from hypothesis import given
+from hypothesis import strategies as st
 
+from service.report.text import distinct
 from tests.client import TEXTBOOK, as_body, mixed_table
-from tests.report.samples import NAMES, hostile_table, plot, texts
+from tests.report.samples import NAMES, hostile_table, pixels, plot, shop_table, texts
 
 PNG = b"\x89PNG"
 
 
 def regions(response):
     """Where a two-class boundary is warm, which is the positive class; the lowest row first."""
-    data = re.search(r'base64,([^"]+)"', response.text)[1]
-    pixels = imread(io.BytesIO(base64.b64decode(data)))
-    return pixels[..., 0] > pixels[..., 2]
+    picture = pixels(response)
+    return picture[..., 0] > picture[..., 2]
 
 
 def runs(cells):
@@ -35,6 +34,7 @@ def test_each_kind_of_model_has_each_plot(client, models, task):
     assert [t for t in texts(plot(client, model, "boundary")) if t in top] == top[:2]
     assert [t for t in texts(plot(client, model, "importance")) if t in top] == top
     assert "missing" in texts(plot(client, model, "shape", feature="debt"))
+    assert len(texts(plot(client, model, "calibration"))) > 5
     assert ("held out" in texts(plot(client, model, "learning-curve"))) == (task == "two")
 
 
@@ -100,11 +100,83 @@ def test_points_come_as_a_file_or_as_unnamed_rows(client, models):
     assert "did you mean 'format'" in client.refused(path, file, fromat="png")
 
 
+def test_a_dot_shows_the_mix_of_its_tied_rows(client):
+    table = {"a": [0] * 40 + [1] * 40, "b": [0, 1] * 40, "y": [0] * 30 + [1] * 50}
+    model = client.train(table, n_estimators=2)
+    answer = client.send(f"/models/{model['id']}/plots/boundary", table)
+    fills = re.findall(r"fill: (#\w+); stroke: #ffffff; stroke-width: 0.35", answer.text)
+    # Of the four places, two hold both classes.
+    assert sorted(map(fills.count, set(fills))) == [2, 4]
+    assert any(text.endswith("tied rows · 80 rows") for text in texts(answer))
+
+
+def test_regions_of_one_label_give_way_to_probabilities(client):
+    table = {"x": [0] * 50 + [1] * 50, "y": ["no"] * 48 + ["yes"] * 22 + ["no"] * 30}
+    answer = plot(client, client.train(table, algorithm="logitboost", n_estimators=9), "boundary")
+    assert {"probability of yes", "the label is no everywhere", "30%"} <= set(texts(answer))
+
+
+def test_a_class_keeps_its_colour_among_many(client):
+    kinds = np.arange(480) % 24
+    model = client.train({"x": kinds, "y": [f"c{k:02}" for k in kinds]}, n_estimators=60)
+    names = [text for text in texts(plot(client, model, "shape")) if text.startswith("c")]
+
+    def strokes(**options):
+        svg = plot(client, model, "shape", **options).text
+        return re.findall(r"stroke: (#\w+); stroke-width: 1.8", svg)
+
+    assert len(set(strokes())) == 4
+    assert strokes() == [colour for name in names for colour in strokes(class_name=name)]
+
+
+def test_a_heat_map_shows_the_grid_of_the_shapes_either_way_round(client, shop):
+    grids = client.http.get(f"/models/{shop['id']}/shapes").json()["pairs"]
+    grid = next(grid for grid in grids if set(grid["features"]) == {"day (weekday)", "shop"})
+    up, across = grid["features"]
+    warm = regions(plot(client, shop, "pair", x=across, y=up))[6::12, 6::12]
+    effects = np.array(grid["contributions"])[: len(warm), : warm.shape[1]]
+    assert (warm == (effects > 0))[np.abs(effects) > 0.05].all()
+    assert (effects > 0.05).any()
+    assert (regions(plot(client, shop, "pair", x=up, y=across))[6::12, 6::12] == warm.T).all()
+
+
+def test_a_bare_date_finds_its_calendar_pair(client, shop):
+    assert {"day (weekday)", "mall"} <= set(texts(plot(client, shop, "pair", x="shop", y="day")))
+    assert "it has" in plot(client, shop, "pair", x="day", y="price").json()["detail"]
+    assert any("×" in text and "shop" in text for text in texts(plot(client, shop, "importance")))
+
+
+def test_calendars_special_values_and_factors_are_in_words(client, shop):
+    assert {"Mon", "Sun", "×1"} <= set(texts(plot(client, shop, "shape", feature="day (weekday)")))
+    assert {"special", "999"} <= set(texts(plot(client, shop, "shape", feature="price")))
+    answer = client.send(f"/models/{shop['id']}/plots/boundary", shop_table(), x="day (weekday)")
+    assert {"Sat", "y per unit of hours"} <= set(texts(answer))
+
+
+def test_regions_follow_a_pair(client):
+    a, b = (grid.ravel() for grid in np.meshgrid(range(10), range(6)))
+    table = {"a": a, "b": b, "y": (a > 3) != (b > 2)}
+    tenfold = {name: np.tile(cells, 10) for name, cells in table.items()}
+    model = client.train(tenfold, algorithm="logitboost", pairs=[["a", "b"]])
+    drawn = regions(plot(client, model, "boundary", x="a", y="b"))[35::70, 30::60]
+    assert drawn.ravel().tolist() == table["y"].tolist()
+
+
+@given(st.lists(st.text("ab 好", max_size=40).map("Cancelled by the {} request".format)))
+def test_shortened_names_stay_distinct(names):
+    assert len(set(distinct(set(names), 20))) == len(set(names))
+
+
+def test_shortened_names_show_where_they_differ():
+    names = [f"Cancelled by the {who} request" for who in ("bank", "customer")]
+    assert distinct(names, 22) == ["…bank request", "…customer request"]
+
+
 def test_names_stay_text(client):
     model = client.train(hostile_table(), n_estimators=30)
     found = texts(plot(client, model, "importance"))
     assert {*NAMES[:3], "nul\ufffdbell\ufffd line\ufffd"} <= set(found)
-    assert any(re.fullmatch("start_.{5,15}….{1,8}end", text) for text in found)
+    assert any(re.fullmatch("start_.{5,20}….{1,9}end", text) for text in found)
     found = texts(plot(client, model, "boundary", x=NAMES[0], y=NAMES[1]))
     assert {"_$x^$", "</svg><img src=x>", "<b>是</b>", "_$no$"} <= set(found)
     assert plot(client, model, "importance", format="png").content[:4] == PNG
@@ -116,6 +188,9 @@ def test_names_stay_text(client):
         ("two", "pie", {}, "'learning-curve'"),
         ("two", "shape", {"featur": "age"}, "did you mean 'feature'"),
         ("two", "shape", {"feature": "agee"}, "did you mean 'age'"),
+        ("two", "shape", {"x": "age"}, "no option 'x'; it takes 'feature'"),
+        ("two", "pair", {}, "has no pairs"),
+        ("three", "roc", {}, "two classes"),
         ("two", "shape", {"format": "gif"}, "'svg' or 'png'"),
         ("two", "shape", {"class_name": "yes"}, "more than two classes"),
         ("three", "shape", {"class_name": "top"}, "no class 'top'"),
@@ -141,6 +216,6 @@ def test_concurrent_plots_do_not_mix(client, models):
 
 
 def test_the_routes_load_no_heavy_library():
-    code = "import sys, service.api.report; print(*sys.modules)"
+    code = "import sys, service.api.pages, service.api.plots; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "jinja2", "pandas", "pyarrow"} & set(loaded)

@@ -22,6 +22,8 @@ from service.report.text import counted, legible
 _ACROSS, _UP = 600, 420
 _BORDERS = 2_000
 _NAMED_CLASSES = 10
+# Where one label covers more of the plot than this, probabilities say more than regions.
+_DULL = 0.9
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,18 @@ def draw_boundary(
             for labels, given in map(scorer.classify, scores)
         ]
         labels, probabilities = (np.array(part) for part in zip(*judged, strict=True))
-        if labels.min() == labels.max() and np.ptp(probabilities) > 1e-9 and not dots:
-            notes.append(f"the label is always {terms.class_names(model, [labels.min()])[0]}")
-            cells = _probability_colours(axes, model, int(labels.min()), probabilities)
+        areas = np.outer(np.diff(up.bounds), np.diff(across.bounds))
+        seen = sum_by(labels.ravel(), areas.ravel(), len(model.classes))
+        chief = int(seen.argmax())
+        everywhere = bool((labels == chief).all())
+        dull = everywhere or (model.n_outputs == 1 and seen[chief] > _DULL)
+        if dull and np.ptp(probabilities) > 1e-9 and not dots:
+            name = terms.class_names(model, [chief])[0]
+            notes.append(f"the label is {name} {'everywhere' if everywhere else 'up to the line'}")
+            cells = _probability_colours(axes, model, chief, probabilities)
         else:
-            areas = np.outer(np.diff(up.bounds), np.diff(across.bounds))
-            cells = _label_colours(axes, model, labels, probabilities, areas, dots)
-            _outline(axes, labels, across.bounds, up.bounds)
+            cells = _label_colours(axes, model, labels, probabilities, seen, dots)
+        _outline(axes, labels, across.bounds, up.bounds)
     canvas.paint(axes, cells, (0, 1, 0, 1), (up.widths, across.widths))
     if dots:
         mix = "larger dots: tied rows" if model.classes else "larger dots: the mean of ties"
@@ -94,13 +101,12 @@ def _scores(scorer: Scorer, plane: list[Axis], across: _Strips, up: _Strips) -> 
 
 
 def _label_colours(
-    axes: Axes, model: Model, labels: Ints, probabilities: Floats, areas: Floats, dots: Dots | None
+    axes: Axes, model: Model, labels: Ints, probabilities: Floats, seen: Floats, dots: Dots | None
 ) -> Floats:
-    """Deeper where the model is surer. Of many classes, those least seen are grey."""
+    """Deeper where the model is surer. Of many classes, those least `seen` are grey."""
     size = len(model.classes or ())
-    seen = sum_by(labels.ravel(), areas.ravel(), size)
     if dots:
-        seen += sum_by(dots.truth, None, size) / max(len(dots.truth), 1)
+        seen = seen + sum_by(dots.truth, None, size) / max(len(dots.truth), 1)
     named = list(range(size))
     if size > _NAMED_CLASSES:
         named = sorted(k for k in np.argsort(-seen, kind="stable")[:_NAMED_CLASSES] if seen[k])
@@ -121,7 +127,7 @@ def _label_colours(
 
 
 def _probability_colours(axes: Axes, model: Model, label: int, probabilities: Floats) -> Floats:
-    """Where one label wins everywhere, its regions would say nothing."""
+    """Of the positive class or, with more than two, of the one `label`."""
     k = label if model.n_outputs > 1 else 1
     low, high = probabilities.min() * 100, probabilities.max() * 100
     shades = canvas.shades_between(low, high, canvas.PALE, class_colour(k))

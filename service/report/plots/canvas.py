@@ -163,7 +163,7 @@ def paint(
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """For horizontal bars at 0, 1, ..., from the top down."""
     # Or one or two bars would swell to fill the plot.
-    spare = max(0, 3 - len(names)) / 2
+    spare = max(0, 4 - len(names)) / 2
     axes.set_yticks(range(len(names)), names, color=INK)
     axes.set_ylim(len(names) - 0.4 + spare, -0.6 - spare)
     axes.tick_params(axis="y", length=0)
