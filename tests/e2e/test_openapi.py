@@ -51,6 +51,7 @@ class Swagger:
     def __init__(self, page, server, key):
         self.page, self.requested = page, []
         page.on("request", lambda request: self.requested.append(request.url))
+        page.emulate_media(reduced_motion="reduce")
         page.goto(f"{server.url}/docs")
         if key:
             page.get_by_role("button", name="Authorize").first.click()
@@ -65,7 +66,7 @@ class Swagger:
 
     def execute(self, block):
         with self.page.expect_response(lambda r: r.request.resource_type == "fetch") as caught:
-            block.locator(".execute").dispatch_event("click")
+            block.locator(".execute").click()
         assert caught.value.ok, (caught.value.url, caught.value.text())
         return caught.value
 
@@ -81,8 +82,9 @@ class Swagger:
         self.page.wait_for_timeout(500)  # Swagger UI takes in typed text after a pause.
 
 
-@pytest.mark.parametrize("key", [None, "secret"])
-def test_every_example_and_download_works_from_the_top_down(browser, tmp_path, key):
+# Swagger UI is slow, so all examples run once, and with no key only the first few.
+@pytest.mark.parametrize(("key", "most"), [("secret", None), (None, 2)])
+def test_every_example_and_download_works_from_the_top_down(browser, tmp_path, key, most):
     with Server(tmp_path, key=key, api_keys=key or "") as server, browser.new_page() as page:
         swagger = Swagger(page, server, key)
         page.wait_for_selector(".opblock")
@@ -90,7 +92,7 @@ def test_every_example_and_download_works_from_the_top_down(browser, tmp_path, k
         # A job's id cannot be known beforehand.
         names = [name.split("-")[-1] for name in shown if not name.endswith("_job")]
         assert names[:2] == ["train", "predict"]
-        for name in names:
+        for name in names[:most]:
             block = swagger.toggle(name)
             answer = swagger.execute(block)
             if name == "predict":
