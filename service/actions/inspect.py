@@ -1,5 +1,7 @@
 """Looking at a stored model: its shapes, its quality on a table, and a table's drift from it."""
 
+import numpy as np
+
 from core.inspect.drift import Drift, count, drift, no_counts
 from core.inspect.evaluation import Evaluation, evaluate, logits_of
 from core.inspect.explanation import shapes
@@ -46,7 +48,7 @@ def read_labelled(
     target, labelled, notes = read_target(model, table, options)
     encoded = compiled.encoder.encode(table, options, options.strict)
     values = encoded.values if labelled.all() else encoded.values[:, labelled]
-    return Encoded(values, encoded.warnings + notes), target.under(compiled.scorer.loss)
+    return Encoded(values, encoded.warnings + notes), Target(target, np.ones(len(target)), compiled.scorer.loss)
 
 
 def evaluate_table(context: Context, payload: Payload, ref: str) -> EvaluateAnswer:

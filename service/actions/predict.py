@@ -49,7 +49,9 @@ class Order:
         return cost.Size(self.source.n_rows, self.source.n_texts, 0)
 
     def needs_arrow(self) -> bool:
-        return self.media_type != JSON or (isinstance(self.source, Upload) and not self.source.json)
+        return self.media_type != JSON or (
+            isinstance(self.source, Upload) and not self.source.is_plain
+        )
 
 
 # A protocol's way to open a request.
@@ -111,9 +113,8 @@ def read(compiled: Compiled, order: Order, limits: Limits) -> Iterator[tuple[Tab
     options = order.options
     wanted = compiled.encoder.wanted(options, limits, options.keep)
     wanted.every_row = True
-    table = order.source.table(wanted)
-    table.first_row = 0  # type: ignore
-    yield table, compiled.encoder.encode(table, options, options.strict)
+    wanted.mark = options.bad_rows == "mark"
+    return compiled.encoder.batches(order.source, wanted, options.strict)
 
 
 class _Scoring:
@@ -143,7 +144,7 @@ class _Scoring:
                 self._limits.answer_bytes.check(promised, "bytes in the answer")
             kept = _kept(table, keep, as_column) if keep and table.n_rows else {}
             errors: dict[int, dict[int, str]] = {}
-            for row, error in getattr(batch, "errors", {}).items():
+            for row, error in batch.errors.items():
                 errors.setdefault(row // run_rows, {})[row % run_rows] = error
             for k, rows in enumerate(parallel.blocks(max(1, table.n_rows), run_rows)):
                 run = self._score(batch.values[:, rows], errors.get(k, {}))

@@ -25,6 +25,8 @@ def category(cell: Any) -> str | None:
         return category(float(text)) if whole else text or None
     if cell is None or cell != cell:
         return None
+    if isinstance(cell, Decimal) and cell == cell.to_integral_value():
+        return str(int(cell))
     if isinstance(cell, float | Decimal):
         number = float(cell)
         return str(int(number)) if number.is_integer() and abs(number) < 1e18 else repr(number)

@@ -1,23 +1,67 @@
-"""Reads dates and times as whole seconds since 1970, UTC."""
+"""Reads dates and times as whole seconds since 1970, UTC.
 
+A day is told by its shape: which of its parts are a year, a small number or a month's name.
+"""
+
+import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
-from typing import Any
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats
-from service.cells.numbers import MISSING
+from service.cells.durations import clock_seconds
+from service.cells.numbers import is_missing
 
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-_TIME = rf"((?:[T ]|, ){_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年](\d\d?)[-/.月](\d\d?)日?{_TIME}")
-_YEAR_LAST = re.compile(
-    rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|(?<!\.)\d\d|(?<=\d\d\.\d\d\.)\d\d){_TIME}"
+_MOMENT = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?P<day>.{5,30}?)"
+    r"(?:(?:[t:_]|,? (?:at )?)(?P<time>\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[ap]\.?m\.?)?)"
+    r" ?(?:z|utc|gmt|(?P<hours>[-+]\d\d):?(?P<minutes>\d\d)?)?(?P<year> \d{4})?)?",
+    re.A,
 )
-_IN_WORDS = re.compile(rf"(?:\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )(?:\d{{4}}|\d\d){_TIME}", re.I)
+_MONTH_NAMES = "january february march april may june july august september october november"
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
+    for length in (3, 4, None)
+}
+_FILLER = re.compile(r"[-/.,' 年月日년월일]+|(?<=\d)(?:st|nd|rd|th|m(?=\d))|\bof\b")
+_PART = re.compile(r"[0-9]+|[^0-9 ]+")
+# A shape has Y for four digits, n for one or two, and b for a month's name. Its parts are then the
+# year, month, day, quarter or week; those marked _ are only the letter Q or W.
+_SHAPES = {
+    **{"Ynn": "ymd", "Ybn": "ymd", "nbY": "dmy", "nbn": "dmy", "bnY": "mdy", "bnn": "mdy"},
+    **{"Yn": "ym", "Yb": "ym", "nY": "my", "bY": "my", "bn": "my"},
+    **{"Yqn": "y_q", "qnY": "_qy", "Ywn": "y_w", "nnY": "dmy", "nnn": "dmy"},
+}
+# Shapes that versions, fractions and codes also have count only when written in these ways.
+_SPELLINGS = {
+    "nnY": re.compile(r"\d+([-/.]) ?\d+\1 ?\d+"),
+    "nnn": re.compile(r"\d+([-/])\d+\1\d\d|\d\d\.\d\d\.\d\d"),
+    "Yn": re.compile(r"(1[89]|2[01])\d\d([-/m](0\d|1[0-2])|年\d+月)"),
+    "nY": re.compile(r"(0?\d|1[0-2])[-/](1[89]|2[01])\d\d"),
+    "bn": re.compile(r"[a-z]+(-| ')\d\d"),
+}
+_EPOCH = date(1970, 1, 1)
+_LONGEST = 80
+
+
+class _Reading(NamedTuple):
+    """A cell's seconds in either order; NaN if there is no such day. If the order matters,
+    `parts` are its three numbers as written."""
+
+    day_first: float
+    month_first: float
+    parts: tuple[int, ...] = ()
+    dotted: bool = False
+
+
+_NO_DATE = _Reading(math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -35,56 +79,84 @@ class Dates:
 
 
 def looks_like_date(cell: Any) -> bool:
-    if not isinstance(cell, str):
-        return isinstance(cell, date)
-    return any(shape.fullmatch(cell.strip()) for shape in (_YEAR_FIRST, _YEAR_LAST, _IN_WORDS))
+    return _read(cell) is not None
 
 
-def read_dates(cells: list[Any], day_first: bool | None) -> Dates:
+def read_dates(cells: Sequence[Any], day_first: bool | None) -> Dates:
     """Without `day_first`, a day past 12 anywhere in the column settles the order."""
-    import pandas as pd
-
-    texts = [_text(cell) for cell in cells]
-    loose = {i: parts for i, text in enumerate(texts) if (parts := _YEAR_LAST.fullmatch(text))}
+    readings = [_read(cell) or _NO_DATE for cell in cells]
+    loose = [reading.parts for reading in readings if reading.parts]
     settled = day_first is not None
     if not settled:
-        lean = sum((int(p[1]) > 12) - (int(p[3]) > 12) for p in loose.values())
-        dotted = any(parts[2] == "." for parts in loose.values())
-        day_first = lean > 0 if lean else dotted or None
-        settled = day_first is not None and not _year_may_be_first(list(loose.values()))
-    doubtful = [i for i, p in loose.items() if not settled and int(p[1]) != int(p[3])]
-
-    def as_iso(position: int, text: str) -> str | None:
-        if parts := loose.get(position):
-            day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
-            year = (
-                parts[4] if len(parts[4]) == 4 else ("20" if parts[4] < "69" else "19") + parts[4]
-            )
-            return f"{year}-{month:0>2}-{day:0>2}{parts[5] or ''}"
-        if parts := _YEAR_FIRST.fullmatch(text):
-            return f"{parts[1]}-{parts[2]:0>2}-{parts[3]:0>2}{parts[4] or ''}"
-        return text if _IN_WORDS.fullmatch(text) else None
-
-    normal = [as_iso(i, text) for i, text in enumerate(texts)]
-    moments = pd.to_datetime(normal, format="mixed", utc=True, errors="coerce")
-    seconds = np.where(moments.isna(), np.nan, moments.as_unit("s").asi8)
-    strays = [
-        i for i in np.flatnonzero(np.isnan(seconds)).tolist() if texts[i].lower() not in MISSING
-    ]
-    return Dates(seconds, strays, doubtful, day_first if loose else None)
-
-
-def _year_may_be_first(dates: list[re.Match[str]]) -> bool:
-    """As in 24-03-17, where the last part ranges more widely than the first, as days do."""
-    if not all(int(p[1]) > 12 >= int(p[3]) and int(p[4]) <= 31 for p in dates):
-        return False
-    return len({parts[4] for parts in dates}) > 2 * len({parts[1] for parts in dates})
-
-
-def _text(cell: Any) -> str:
-    if cell is None or cell != cell:
-        return ""
-    # Fractions of a second are dropped, so that they cannot narrow pandas' range of years.
-    return re.sub(
-        r"(?<=:\d\d)[.,]\d+", "", cell.isoformat() if isinstance(cell, date) else str(cell).strip()
+        lean = sum((first > 12) - (second > 12) for first, second, _ in loose)
+        day_first = lean > 0 if lean else any(reading.dotted for reading in readings) or None
+        settled = day_first is not None and not _year_may_be_first(loose)
+    seconds = np.array([r.day_first if day_first else r.month_first for r in readings], float)
+    return Dates(
+        values=seconds,
+        strays=[i for i in np.flatnonzero(np.isnan(seconds)).tolist() if not is_missing(cells[i])],
+        doubtful=[] if settled else [i for i, r in enumerate(readings) if len({*r.parts[:2]}) > 1],
+        day_first=day_first if loose else None,
     )
+
+
+def _year_may_be_first(dates: list[tuple[int, ...]]) -> bool:
+    """As in 24-03-17, where the last part ranges more widely than the first, as days do."""
+    if not all(first > 12 >= second and last <= 31 for first, second, last in dates):
+        return False
+    return len({parts[2] for parts in dates}) > 2 * len({parts[0] for parts in dates})
+
+
+def _read(cell: Any) -> _Reading | None:
+    if not isinstance(cell, str | date) or len(text := str(cell).strip()) > _LONGEST:
+        return None
+    # Digits alone are a number, though ISO 8601 allows 20240317.
+    if text[4:5] == text[7:8] == "-" or text[8:9] == "T":
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(text)
+            seconds = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).timestamp()
+            return _Reading(seconds, seconds)
+    found = _MOMENT.fullmatch(" ".join(text.lower().split()))
+    day = _read_day(found["day"] + (found["year"] or "")) if found else None
+    if not (found and day and found["time"]):
+        return day
+    time = clock_seconds(found["time"])
+    zone = float(found["hours"] or 0)
+    zone = math.copysign(abs(zone) * 3600 + int(found["minutes"] or 0) * 60, zone)
+    shift = math.nan if time is None or time > 86_400 else time // 1 - zone
+    return _Reading(day.day_first + shift, day.month_first + shift, day.parts, day.dotted)
+
+
+@lru_cache(4096)
+def _read_day(text: str) -> _Reading | None:
+    parts = _PART.findall(_FILLER.sub(" ", text))
+    shape = "".join(map(_kind, parts))
+    if shape not in _SHAPES or (shape in _SPELLINGS and not _SPELLINGS[shape].fullmatch(text)):
+        return None
+    numbers = tuple(int(part) if part.isdecimal() else _MONTHS.get(part, 0) for part in parts)
+
+    def seconds(order: str) -> float:
+        return _midnight(dict(zip(order, numbers, strict=True)), "Y" in shape)
+
+    if shape.startswith("nn"):
+        return _Reading(seconds("dmy"), seconds("mdy"), numbers, "." in text)
+    return _Reading(seconds(_SHAPES[shape]), seconds(_SHAPES[shape]))
+
+
+def _kind(part: str) -> str:
+    if part.isascii() and part.isdecimal():
+        return {1: "n", 2: "n", 4: "Y"}.get(len(part), "?")
+    return "b" if part in _MONTHS else part if part in ("q", "w") else "?"
+
+
+def _midnight(parts: dict[str, int], has_century: bool) -> float:
+    """A month, quarter or week stands for its first day."""
+    year = parts["y"] + (0 if has_century else 2000 if parts["y"] < 69 else 1900)
+    try:
+        if "w" in parts:
+            day = date.fromisocalendar(year, parts["w"], 1)
+        else:
+            day = date(year, parts["m"] if "m" in parts else 3 * parts["q"] - 2, parts.get("d", 1))
+    except ValueError:
+        return math.nan
+    return (day - _EPOCH).total_seconds()

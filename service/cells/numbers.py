@@ -1,11 +1,13 @@
-"""Reads numbers as people write them: 1,234.5 and 1.234,5, $12, 12%, (12) and 1.2e3."""
+"""Reads numbers as people write them: 1,234.5 and 1.234,5, $12, 12%, (12), 1.2e3, 74 kW."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,12 @@ _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?",
 MISSING = frozenset(_NOT_KNOWN + _SPREADSHEET_ERRORS)
 
 _CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY)"
+_CURRENCY_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥"}
+# Such as kW, °C, km/h and m2.
+_UNIT = r"(?![AaPp][Mm]$)(?:°|[^\W\d_])(?:[/·]|[^\W\d_]){0,15}[23]?"
 _DRESSED = re.compile(
     rf"([-+]?)(?:({_CURRENCY}) *)?([-+]?)"
-    rf"([0-9.,][0-9.,' ]*?)([eE][-+]?[0-9]{{1,4}})?(?: ?(%|{_CURRENCY}))?"
+    rf"([0-9.,][0-9.,' ]*?)([eE][-+]?[0-9]{{1,4}})?(?: ?(?:(%|{_CURRENCY})|({_UNIT})))?"
 )
 # Accountants write a loss in brackets, and zero as a dash.
 _ACCOUNTING = re.compile(rf"({_CURRENCY})? *\((.+)\)|{_CURRENCY} *-|- *{_CURRENCY}")
@@ -35,14 +40,21 @@ _WHOLE = re.compile(r"[-+]?[0-9]{1,400}")
 _CODE = re.compile(r"0[0-9]+")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)")
 _LONGEST = 400
+_SAMPLE = 50
+# From here on, neighbouring whole numbers are the same float.
+EXACT = 2**53
 
 
 @dataclass(slots=True)
 class Reading:
-    """A cell's value with a decimal point, and with a decimal comma; None if it cannot be."""
+    """A cell's value with a decimal point, and with a decimal comma; None if it cannot be.
+
+    `sign` is a percent or currency sign, and `unit` a word such as kW.
+    """
 
     point: float | None
     comma: float | None
+    sign: str = ""
     unit: str = ""
 
 
@@ -55,26 +67,32 @@ class Numbers:
     """Distinct cells as numbers, NaN if missing.
 
     `strays` are the positions of cells that are no number, and `doubtful` those that depend on a
-    decimal `mark` that nothing settles. `units` gives the first cell with each sign, such as "%";
-    plain numbers other than zero have the sign "".
+    decimal `mark` that nothing settles. `signs` gives the cells with each sign or unit, such as
+    "%"; bare numbers other than zero have the sign "".
     """
 
     values: Floats
     strays: list[int]
     doubtful: list[int]
     mark: str | None
-    units: dict[str, int]
+    signs: dict[str, list[int]]
 
 
-def read_numbers(cells: list[Any], decimal: str | None, firm: bool = False) -> Numbers:
+def read_numbers(
+    cells: Sequence[Any], decimal: str | None, firm: bool = False, unit: str | None = None
+) -> Numbers:
     """The column's own cells decide its decimal mark; `decimal` is for when they do not.
 
-    If they contradict a `firm` one, neither settles the cells that could be read both ways.
+    If they contradict a `firm` one, neither settles the cells that could be read both ways. A cell
+    with a unit is a number only if that is the `unit` expected.
     """
-    readings = [read_number(cell) for cell in cells]
+    readings = [read_number(cell, unit) for cell in cells]
     mark = decimal_mark(readings) or decimal
     values = [reading.comma if mark == "," else reading.point for reading in readings]
-    units = {r.unit: i for i, r in reversed(list(enumerate(readings))) if abs(values[i] or 0) > 0}
+    signs = defaultdict(list)
+    for i, reading in enumerate(readings):
+        if abs(values[i] or 0) > 0:
+            signs[reading.sign or reading.unit].append(i)
     return Numbers(
         values=np.array(values, float),
         strays=[i for i, value in enumerate(values) if value is None],
@@ -82,7 +100,7 @@ def read_numbers(cells: list[Any], decimal: str | None, firm: bool = False) -> N
         if mark and not (firm and decimal and decimal != mark)
         else [i for i, r in enumerate(readings) if r is not _BLANK and r.point != r.comma],
         mark=mark,
-        units=units,
+        signs=dict(signs),
     )
 
 
@@ -92,9 +110,31 @@ def decimal_mark(readings: Iterable[Reading]) -> str | None:
     return "." if balance > 0 else "," if balance < 0 else None
 
 
-def read_number(cell: Any) -> Reading:
+def usual_unit(cells: Sequence[Any]) -> str | None:
+    """The commonest unit among the first cells."""
+    units = Counter(_read_text(cell).unit for cell in cells[:_SAMPLE] if isinstance(cell, str))
+    return next((unit for unit, _ in units.most_common(2) if unit), None)
+
+
+def is_number(cell: Any) -> bool:
+    reading = read_number(cell)
+    return reading is not _BLANK and (reading.point, reading.comma) != (None, None)
+
+
+def is_missing(cell: Any) -> bool:
+    """Whether a cell stands for a gap among numbers or dates."""
     if isinstance(cell, str):
-        return _read_text(cell)
+        return cell.strip().lower() in MISSING
+    return cell is None or bool(cell != cell)
+
+
+def read_number(cell: Any, unit: str | None = None) -> Reading:
+    if isinstance(cell, str):
+        reading = _read_text(cell)
+        fits = not reading.unit or (unit and _singular(reading.unit) == _singular(unit))
+        if not fits:
+            return _NOT_A_NUMBER
+        return replace(reading, unit=unit) if unit and reading.unit else reading
     if cell is None or cell != cell:
         return _BLANK
     if isinstance(cell, int | float | Decimal):
@@ -109,6 +149,17 @@ def is_code(cell: Any) -> bool:
     return isinstance(cell, str) and _CODE.fullmatch(cell.strip()) is not None
 
 
+def is_long_code(cell: Any) -> bool:
+    """Whether a cell is a whole number with more digits than a float tells apart."""
+    if isinstance(cell, str) and _WHOLE.fullmatch(cell.strip()):
+        cell = int(cell)
+    return isinstance(cell, int | Decimal) and not -EXACT < cell < EXACT
+
+
+def _singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
+
+
 def _read_text(text: str) -> Reading:
     if _WHOLE.fullmatch(text):
         return Reading(float(text), float(text))
@@ -117,7 +168,8 @@ def _read_text(text: str) -> Reading:
         return _NOT_A_NUMBER
     if not text.isascii():
         # Normalising would make 102 of 10².
-        if any(unicodedata.category(character) == "No" for character in text):
+        pairs = pairwise(" " + text)
+        if any(unicodedata.category(this) == "No" and not last.isalpha() for last, this in pairs):
             return _NOT_A_NUMBER
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
     if text.lower() in MISSING:
@@ -137,4 +189,6 @@ def _read_text(text: str) -> Reading:
         plain = digits.replace(other, "").replace("'", "").replace(" ", "").replace(",", ".")
         return float(sign + plain + exponent)
 
-    return Reading(value(".", ","), value(",", "."), parts[6] or parts[2] or "")
+    symbol = parts[6] or parts[2] or ""
+    symbol = _CURRENCY_SIGNS.get(symbol, symbol)
+    return Reading(value(".", ","), value(",", "."), symbol, parts[7] or "")

@@ -1,121 +1,198 @@
 """From a table and the options of a training request to the dataset that the core learns from."""
 
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from core import parallel
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Bools, Floats
 from core.errors import InvalidInputError, listed, quoted
 from core.fit.dataset import Column, Dataset
 from service.cells.categories import category
-from service.cells.text import tidy
-from service.columns.column_types import Inference, spelling_notes
-from service.columns.encoder import number_column
-from service.columns.labels import choose_classes, read_labels
-from service.columns.targets import read_amounts, unlabelled_notes
-from service.formats.table import Table, Wanted, cell_error, no_rows
+from service.cells.text import fold, tidy
+from service.columns.column_types import Inference, Rows
+from service.columns.convert import Converter
+from service.columns.labels import choose_classes
+from service.columns.roles import read_exposure, read_groups, read_test, read_weights
+from service.columns.targets import read_truths
+from service.formats.shelf import Shelf
+from service.formats.table import Table, Wanted, no_rows
 from service.limits import Limits
 from service.options.training import TrainOptions
 
+# Options that name a column which is no feature, though a group may be listed as one.
+_ROLES = ("weight", "group", "exposure", "test")
+# Of scores and of their gradients, for each row and class.
+_BYTES_A_SCORE = 16
+
 
 def wanted_for_training(options: TrainOptions, limits: Limits) -> Wanted:
-    roles = [name for name in (options.target, options.weight, options.group) if name]
-    text = [*options.categorical, *filter(None, [options.group])]
+    roles = [name for role in ("target", "time", *_ROLES) if (name := getattr(options, role))]
+    text = [*options.categorical, *filter(None, [options.group, options.test])]
     if options.task != "regression":
         text.append(options.target)
-    return Wanted(limits, options, [*roles, *options.features, *options.categorical], text)
+    names = [*roles, *options.features, *options.categorical]
+    return Wanted(limits, options, names, text, () if options.features else None, options.ignore)
 
 
 def prepare(table: Table, options: TrainOptions, limits: Limits, warnings: list[str]) -> Dataset:
     """Uses up the table's cells, and adds to `warnings`."""
     if not table.n_rows:
         raise no_rows()
-    (place,) = table.locate([options.target], "target")
-    name = tidy(table.names[place])
-    positions = _feature_positions(table, options, place)
-    if options.task == "regression":
-        amounts = read_amounts(table, place, options)
-        labelled = ~np.isnan(amounts)
-    else:
-        cells = table.coded(place)
-        labels = read_labels(name, cells, table)
-        labelled = np.array([label is not None for label in labels])[cells.codes]
-    warnings += unlabelled_notes(name, labelled)
-    weights = _weights(table, options, labelled) if options.weight else None
-    kept = labelled if weights is None else labelled & (weights > 0)
-    if not kept.any():
-        raise InvalidInputError("Every labelled row has the weight 0.")
+    roles = _role_places(table, options)
+    places = _feature_places(table, options, roles)
+    for place in (*roles.values(), *places):
+        limits.name_length.check(
+            len(table.names[place]), f"characters in column {place + 1}'s name"
+        )
+    categorical = set(table.locate(options.categorical))
+    target = Converter(table, roles["target"])
+    truths = read_truths(target, options, limits, target.place in categorical)
+    warnings += truths.notes
 
-    target: Floats | Ints
-    if options.task == "regression":
-        if options.positive is not None:
-            raise InvalidInputError("positive has no meaning for task=regression.")
-        classes, target = None, amounts[kept]
-    else:
-        classes, target = choose_classes(name, labels, cells.codes[kept], options, limits)
-        warnings += spelling_notes(name, [label for label in classes if isinstance(label, str)])
-        limits.cells.check(len(target) * len(classes), "rows times classes")
-    groups = _groups(table, options.group, kept) if options.group else None
-    columns = _features(table, positions, None if kept.all() else kept, options, limits, warnings)
+    by_row, kept = _read_roles(table, roles, truths.labelled, options)
+    learnt = kept & ~by_row["test"] if "test" in by_row else kept
+    if "test" in by_row and np.count_nonzero(learnt) in (0, np.count_nonzero(kept)):
+        raise InvalidInputError(f"{quoted(options.test)} must have both true rows and false rows.")
+    rows = Rows(*(None if mask.all() else mask for mask in (kept, learnt)))
+    classes, by_row["target"] = None, truths.amounts
+    if truths.labels:
+        classes, by_row["target"] = choose_classes(
+            target, truths.labels, rows, options, limits, warnings
+        )
+        scores = np.count_nonzero(kept) * len(classes)
+        limits.cells.check(int(scores), "rows times classes")
+        limits.decoded_bytes.check(int(scores) * _BYTES_A_SCORE, "bytes for rows times classes")
+    by_row = {
+        role: values if rows.kept is None else values[kept] for role, values in by_row.items()
+    }
+    if "groups" in by_row:
+        by_row["groups"] = np.unique(by_row["groups"], return_inverse=True)[1]
+    if options.time:
+        by_row["time"] = _read_time(table, options.time, rows, options, limits)
+    columns = _features(table, places, categorical, rows, options, limits, warnings)
     for place in range(len(table.names)):
         table.release(place)
-    return Dataset(
-        columns, name, target, classes, None if weights is None else weights[kept], groups
-    )
+    return Dataset(columns, target.name, classes=classes, **by_row)
 
 
 def as_spelt(table: Table, options: TrainOptions) -> TrainOptions:
-    """The options, with the monotone features spelt as the table spells them."""
-    spelt = {
-        side: [tidy(table.names[i]) for i in table.locate(getattr(options, side))]
-        for side in ("increasing", "decreasing")
+    """The options, with their columns spelt as the table spells them."""
+
+    def spelt(names: list[str]) -> list[str]:
+        return [tidy(table.names[i]) for i in table.locate(names)]
+
+    def axis(name: str) -> str:
+        """A column, or a part of a date, as in "date (weekday)". The core refuses any other."""
+        for column, part in ((name, ""), name.partition(" (")[::2]):
+            with suppress(InvalidInputError):
+                return spelt([column])[0] + (part and f" ({fold(part)}")
+        return name
+
+    update: dict[str, Any] = {
+        option: spelt(getattr(options, option))
+        for option in ("increasing", "decreasing", "features", "categorical")
     }
-    return options.model_copy(update=spelt)
+    for option in ("special", "cuts"):
+        given = getattr(options, option)
+        update[option] = dict(zip(spelt(list(given)), given.values(), strict=True))
+    for role in ("time", *_ROLES):
+        update[role] = (name := getattr(options, role)) and spelt([name])[0]
+    if isinstance(options.pairs, list):
+        known = {name: axis(name) for name in {name for pair in options.pairs for name in pair}}
+        update["pairs"] = [[known[name] for name in pair] for pair in options.pairs]
+    return options.model_copy(update={k: v for k, v in update.items() if v != getattr(options, k)})
 
 
-def _feature_positions(table: Table, options: TrainOptions, target: int) -> list[int]:
-    roles = {target: "the target"}
-    for role, name in (("the weight", options.weight), ("the group", options.group)):
-        for place in table.locate([name], f"{role[4:]} column") if name else ():
-            if roles.setdefault(place, role) != role:
-                raise InvalidInputError(f"{quoted(name)} cannot be both {roles[place]} and {role}.")
+def _role_places(table: Table, options: TrainOptions) -> dict[str, int]:
+    places = {"target": table.locate([options.target], "target")[0]}
+    for role in _ROLES:
+        for place in (
+            table.locate([name], f"{role} column") if (name := getattr(options, role)) else ()
+        ):
+            if other := next((other for other in places if places[other] == place), None):
+                raise InvalidInputError(
+                    f"{quoted(name)} cannot be both the {other} and the {role}."
+                )
+            places[role] = place
+    return places
+
+
+def _feature_places(table: Table, options: TrainOptions, roles: dict[str, int]) -> list[int]:
     # All the columns of an ignored name are ignored, so a repeated name can be got round.
     repeated = set(options.ignore) & set(table.names)
-    ignored = {i for i, name in enumerate(table.names) if name in repeated}
-    ignored.update(table.locate([name for name in options.ignore if name not in repeated]))
+    taken = {i: "ignored" for i, name in enumerate(table.names) if name in repeated}
+    others = [name for name in options.ignore if name not in repeated]
+    taken |= dict.fromkeys(table.locate(others), "ignored")
     if not options.features:
-        others = [i for i, name in enumerate(table.names) if i not in roles and i not in ignored]
-        table.refuse_repeats(others)
-        return others
-    positions = list(dict.fromkeys(table.locate(options.features, "feature")))
-    for place in positions:
-        if place in ignored or roles.get(place, "the group") != "the group":
-            role = roles.get(place, "ignored")
-            raise InvalidInputError(
-                f"{quoted(table.names[place])} cannot be both a feature and {role}."
-            )
-    return positions
+        places = [i for i in range(len(table.names)) if i not in taken and i not in roles.values()]
+        table.refuse_repeats(places)
+        return places
+    taken |= {place: f"the {role}" for role, place in roles.items() if role != "group"}
+    places = list(dict.fromkeys(table.locate(options.features, "feature")))
+    for place in taken.keys() & places:
+        name = quoted(table.names[place])
+        raise InvalidInputError(f"{name} cannot be both a feature and {taken[place]}.")
+    return places
+
+
+def _read_roles(
+    table: Table, roles: dict[str, int], labelled: Bools, options: TrainOptions
+) -> tuple[dict[str, Any], Bools]:
+    """The dataset's fields for every row of the table, and which rows to keep."""
+    by_row: dict[str, Any] = {}
+    kept = labelled
+    if "weight" in roles:
+        weights = read_weights(Converter(table, roles["weight"], kept), options)
+        if not (kept := weights > 0).any():
+            raise InvalidInputError("Every labelled row has the weight 0.")
+        # Only their ratios matter, and their sum must not overflow.
+        by_row["weights"] = weights / top if (top := np.nanmax(weights)) > 1e100 else weights
+    if "group" in roles:
+        by_row["groups"] = read_groups(Converter(table, roles["group"]))
+    if "exposure" in roles:
+        by_row["exposure"] = read_exposure(Converter(table, roles["exposure"], kept), options)
+    if "test" in roles:
+        by_row["test"] = read_test(Converter(table, roles["test"], kept))
+    return by_row, kept
+
+
+def _read_time(
+    table: Table, name: str, rows: Rows, options: TrainOptions, limits: Limits
+) -> Floats:
+    (place,) = table.locate([name], "time column")
+    column = Inference(table, place, rows, options, limits, chosen=True).column(categorical=False)
+    if column is None or column.type == "category":
+        raise InvalidInputError(f"The time column {quoted(name)} must hold dates or numbers.")
+    return column.read()
 
 
 def _features(
     table: Table,
-    positions: list[int],
-    kept: Bools | None,
+    places: list[int],
+    categorical: set[int],
+    rows: Rows,
     options: TrainOptions,
     limits: Limits,
     warnings: list[str],
 ) -> list[Column]:
-    categorical = set(table.locate(options.categorical))
+    shelf = Shelf(limits)
 
     def infer(place: int) -> tuple[Column | None, list[str]]:
-        name = tidy(table.names[place])
-        if not name:
-            used = any(category(cell) for cell in table.coded(place).values)
+        if not tidy(table.names[place]):
+            used = any(map(category, next(table.stretches(place)).coded(place).values))
             return None, [f"Column {place + 1} was left out: it has no name."] if used else []
         chosen = bool(options.features) or place in categorical
-        inference = Inference(table, place, name, kept, options, limits, chosen)
-        return inference.column(place in categorical), inference.notes
+        inference = Inference(table, place, rows, options, limits, chosen)
+        column = inference.column(place in categorical)
+        table.release(place)
+        if column:
+            column = replace(column, values=shelf.put(column.read(), column.read().nbytes))
+        return column, inference.notes
 
-    typed = parallel.each(infer, positions, table.n_rows * min(len(positions), 10))
+    typed = parallel.each(infer, places, table.n_rows * min(len(places), 10))
     notes = [note for _, notes in typed for note in notes]
     if not (columns := [column for column, _ in typed if column]):
         cause = (
@@ -125,24 +202,3 @@ def _features(
         raise InvalidInputError(f"There is no feature to learn from: {cause}.")
     warnings += notes
     return columns
-
-
-def _weights(table: Table, options: TrainOptions, labelled: Bools) -> Floats:
-    (place,) = table.locate([options.weight or ""])
-    weights = number_column(table, place, options.decimal or table.decimal).read()
-    if (bad := labelled & ~(weights >= 0)).any():
-        row = int(bad.argmax())
-        shown = "" if np.isnan(weights[row]) else f"{weights[row]:g}"
-        raise cell_error(table.names[place], row, shown, "but a weight must be a number, 0 or more")
-    # Only their ratios matter, and their sum must not overflow.
-    return weights / top if (top := np.nanmax(weights)) > 1e100 else weights
-
-
-def _groups(table: Table, name: str, kept: Bools) -> Ints:
-    """Rows with no group are each their own."""
-    cells = table.coded(table.locate([name])[0])
-    names = [category(cell) for cell in cells.values]
-    places = {name: i for i, name in enumerate(sorted(set(filter(None, names))))}
-    groups = np.array([places.get(name or "", -1) for name in names])[cells.codes]
-    groups = np.where(groups < 0, len(places) + np.arange(len(groups)), groups)
-    return np.unique(groups[kept], return_inverse=True)[1]

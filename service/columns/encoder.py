@@ -1,156 +1,219 @@
 """Reads a table's cells by a model's types, so that a row scores the same in any batch."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
 from core import parallel
-from core.arrays import Floats
+from core.arrays import Bools, Floats
 from core.errors import quoted
 from core.fit.dataset import Column
-from core.model.document import Feature, Model
+from core.model.document import Model
+from core.model.features import Feature
 from service.cells.categories import Vocabulary
-from service.cells.dates import read_dates
-from service.cells.numbers import read_numbers
-from service.columns.convert import Converter, seconds
-from service.formats.table import Coded, Table, Wanted, cell_error
+from service.columns.convert import DAY_FIRST, Converter
+from service.columns.roles import read_exposure
+from service.formats.table import Coded, Table, Wanted
 from service.limits import Limits
 from service.options.reading import ReadOptions
 
-_DAY_FIRST = {"day_first": True, "month_first": False}
 _MAX_NOTES = 20
+_UNSEEN = "a category unseen in training"
+_MISSING = "a missing value where training had none"
+
+
+class Batched(Protocol):
+    def batches(self, wanted: Wanted) -> Iterable[Table]: ...
 
 
 @dataclass(slots=True)
 class Encoded:
-    """`values` has the shape (features, rows), as the scorer takes it; `kept` is copied."""
+    """`values` has the shape (inputs, rows), as the scorer takes it.
+
+    `warnings` are about the whole table so far. The rows in `errors` hold stand-in values.
+    """
 
     values: Floats
     warnings: list[str]
-    kept: dict[str, Any] | None = None
+    errors: dict[int, str] = field(default_factory=dict)
 
 
 class Encoder:
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._numeric = [j for j, feature in enumerate(model.columns) if feature.type == "number"]
-        self._others = [j for j, feature in enumerate(model.columns) if feature.type != "number"]
-        self._vocabularies = {
+        self.model, self.inputs, source = model, list(model.inputs), model.source
+        self.vocabularies = {
             f.name: Vocabulary(f.categories) for f in model.columns if f.categories
         }
-        self._text = list(self._vocabularies)
+        # Features for which a bare number needs no second look are read together.
+        bare = [
+            f.type == "number" and not f.notation and f.name not in source.decimals
+            for f in model.columns
+        ]
+        self.bare = [j for j, is_bare in enumerate(bare) if is_bare]
+        self.others = [j for j, is_bare in enumerate(bare) if not is_bare]
+        self._text = [model.columns[j].name for j in self.others]
 
     def wanted(self, options: ReadOptions, limits: Limits, text: list[str] | None = None) -> Wanted:
-        text = self._text + text if text else self._text
-        return Wanted(
-            limits, options, self._model.features, text, True, self._model.source.encoding
-        )
+        text, model = self._text + text if text else self._text, self.model
+        return Wanted(limits, options, self.inputs, text, (), (), model.source, model.target)
+
+    def batches(
+        self, source: Batched, wanted: Wanted, strict: bool = False
+    ) -> Iterator[tuple[Table, Encoded]]:
+        reading = Reading(self, wanted.options, wanted.limits, strict)
+        return ((table, reading.encode(table)) for table in source.batches(wanted))
 
     def encode(self, table: Table, options: ReadOptions, strict: bool = False) -> Encoded:
-        features = self._model.columns
+        return Reading(self, options, Limits(), strict).encode(table)
+
+
+@dataclass(slots=True)
+class _Novelty:
+    """What training never saw: in how many rows, and the first of them."""
+
+    count: int
+    row: int
+    cell: object
+
+
+@dataclass(slots=True)
+class Reading:
+    """One table's way through an encoder, batch after batch.
+
+    `day_first` has the order of the features for which the table itself settled it.
+    """
+
+    encoder: Encoder
+    options: ReadOptions
+    limits: Limits
+    strict: bool
+    day_first: dict[int, bool] = field(default_factory=dict)
+    novelties: dict[tuple[int, str], _Novelty] = field(default_factory=dict)
+
+    def encode(self, table: Table) -> Encoded:
+        encoder = self.encoder
         if not table.n_rows:
-            return Encoded(np.empty((len(features), 0)), table.notes)
-        places = table.locate(self._model.features, "feature")
-        numbers = table.numbers([places[j] for j in self._numeric] if self._others else places)
-        if numbers is not None and not self._others:
-            return Encoded(numbers, table.notes)
-        values = np.empty((len(features), table.n_rows))
-        if numbers is not None:
-            values[self._numeric] = numbers
+            return Encoded(np.empty((len(encoder.inputs), 0)), self._warnings(table))
+        places = table.locate(encoder.inputs, "feature")
+        only_bare = len(encoder.bare) == len(places)
+        values = table.numbers(places if only_bare else [places[j] for j in encoder.bare])
+        if values is None or not only_bare:
+            values = self._read_all(table, places, values)
+        if table.errors:
+            values = values.copy()
+            values[:, list(table.errors)] = np.nan
+            values[len(encoder.model.columns) :, list(table.errors)] = 1
+        return Encoded(values, self._warnings(table), table.errors or {})
 
-        def fill(j: int) -> list[str]:
-            values[j], notes = self._read(features[j], table, places[j], options, strict)
-            return notes
+    def _read_all(self, table: Table, places: Sequence[int], bare: Floats | None) -> Floats:
+        encoder = self.encoder
+        values = np.empty((len(places), table.n_rows))
+        if bare is not None:
+            values[encoder.bare] = bare
 
-        pending = range(len(features)) if numbers is None else self._others
-        cells = table.n_rows * min(len(pending), 10)
-        notes = [note for notes in parallel.each(fill, pending, cells) for note in notes]
-        if len(notes) > _MAX_NOTES:
-            notes[_MAX_NOTES:] = [f"There are {len(notes) - _MAX_NOTES:,} more such warnings."]
-        return Encoded(values, table.notes + notes)
+        def fill(j: int) -> Coded | None:
+            values[j], cells = self._read(j, Converter(table, places[j]))
+            return cells
 
-    def _decimal(self, feature: Feature, table: Table) -> str | None:
+        pending = range(len(encoder.model.columns)) if bare is None else encoder.others
+        # On threads, which of a row's faults is marked would be left to chance.
+        work = table.n_rows * min(len(pending), 10) * (table.errors is None)
+        unseen = parallel.each(fill, pending, work)
+        if encoder.model.exposure is not None:
+            values[-1] = read_exposure(Converter(table, places[-1]), self.options)
+        for j, cells in zip(pending, unseen, strict=True):
+            feature = encoder.model.columns[j]
+            if cells:
+                self._note(table, j, places[j], values[j] == len(feature.categories), cells)
+            if not feature.missing_share and np.isnan(values[j].min()):
+                self._note(table, j, places[j], np.isnan(values[j]), None)
+        return values
+
+    def _read(self, j: int, convert: Converter) -> tuple[Floats, Coded | None]:
+        """A feature's values, and its cells if they hold a category unseen in training."""
+        model, options = self.encoder.model, self.options
+        feature = model.columns[j]
+        if feature.type == "category":
+            cells, vocabulary = convert.coded(), self.encoder.vocabularies[feature.name]
+            found = [vocabulary.find(cell) for cell in cells.values]
+            if has_unseen := vocabulary.unseen in found:
+                convert.reject_long(cells, self.limits.cell_length)
+            return np.array(found, float).take(cells.codes), cells if has_unseen else None
+        day_first = options.day_first
+        if day_first is None:
+            day_first = DAY_FIRST.get(feature.notation, self.day_first.get(j))
+        convert.currency = model.source.currencies.get(feature.name)
+        column = convert.like(
+            feature, options.decimal or self._decimal(j, convert.table), day_first
+        )
+        if day_first is None and column.notation in DAY_FIRST:
+            self.day_first[j] = DAY_FIRST[column.notation]
+        if (column.notation == "percent") != (feature.notation == "percent"):
+            _check_percent(feature, column, convert)
+        return column.read(), None
+
+    def _decimal(self, j: int, table: Table) -> str | None:
         """Training's mark for a file of its own kind, so that other rows cannot sway a cell."""
-        source = self._model.source
-        trained = source.decimals.get(feature.name, source.decimal)
+        source = self.encoder.model.source
+        trained = source.decimals.get(self.encoder.inputs[j], source.decimal)
         if table.separator and table.separator == source.separator:
             return trained or table.decimal
         # JSON and Arrow have no separator to hint at a mark, and so to overrule training's.
         return None if table.typed and trained == "," else table.decimal
 
-    def _read(
-        self, feature: Feature, table: Table, place: int, options: ReadOptions, strict: bool
-    ) -> tuple[Floats, list[str]]:
-        def novel(rows: np.ndarray, value: object, fault: str) -> list[str]:
+    def _note(self, table: Table, j: int, place: int, rows: Bools, cells: Coded | None) -> None:
+        """Count the `rows` that hold unseen `cells`, or else a missing value."""
+
+        def cell(row: int) -> object:
+            return cells.values[cells.codes[row]] if cells else ""
+
+        fault = _UNSEEN if cells else _MISSING
+        if self.strict:
+            table.reject_cells(place, rows, cell, f"{fault}, which strict refuses")
+        rows[list(table.errors or ())] = False
+        if count := int(np.count_nonzero(rows)):
             row = int(rows.argmax())
-            if strict:
-                raise cell_error(feature.name, row, value, f"{fault}, which strict refuses")
-            return [
-                f"{quoted(feature.name)} has {fault} in {np.count_nonzero(rows):,} row(s), first "
-                f"{quoted(value)} in row {row + 1}; it adds its training average there."
-            ]
+            first = _Novelty(0, table.first_row + row, cell(row))
+            self.novelties.setdefault((j, fault), first).count += count
 
-        notes = []
-        if feature.type == "category":
-            cells, vocabulary = table.coded(place), self._vocabularies[feature.name]
-            found = [vocabulary.find(cell) for cell in cells.values]
-            values = np.array(found, float).take(cells.codes)
-            if vocabulary.unseen in found:
-                value = cells.values[cells.codes[(unseen := values == vocabulary.unseen).argmax()]]
-                notes += novel(unseen, value, "a category unseen in training")
-            if all(position == position for position in found):
-                return values, notes
-        elif feature.type == "date":
-            day_first = options.day_first
-            day_first = _DAY_FIRST.get(feature.notation or "") if day_first is None else day_first
-            values = _date_column(table, place, day_first)
-        else:
-            column = number_column(
-                table, place, options.decimal or self._decimal(feature, table), True
-            )
-            _check_percent(feature, column, table.typed)
-            values = column.read()
-        if not feature.missing_share and (missing := np.isnan(values)).any():
-            notes += novel(missing, "", "a missing value where training had none")
-        return values, notes
+    def _warnings(self, table: Table) -> list[str]:
+        if not (self.novelties or self.day_first):
+            return table.notes
+        names = self.encoder.inputs
+        notes = [
+            f"The dates in {quoted(names[j])} were read with the {'day' if first else 'month'} "
+            "first, as its cells show; set day_first if that is wrong."
+            for j, first in sorted(self.day_first.items())
+        ] + [
+            f"{quoted(names[j])} has {fault} in {found.count:,} row(s), first "
+            f"{quoted(found.cell)} in row {found.row + 1}; it adds its training average there."
+            for (j, fault), found in sorted(self.novelties.items())
+        ]
+        if len(notes) > _MAX_NOTES:
+            notes[_MAX_NOTES:] = [f"There are {len(notes) - _MAX_NOTES:,} more such warnings."]
+        return table.notes + notes
 
 
-def _check_percent(feature: Feature, column: Column, typed: bool) -> None:
+def _check_percent(feature: Feature, column: Column, convert: Converter) -> None:
     """Refuse numbers that may be a hundred times off, since 12% is read as 12."""
-    if (
-        column.notation == feature.notation
-        or not (sizes := np.nan_to_num(abs(column.read()))).any()
-    ):
-        return
-    row, (low, high) = int(sizes.argmax()), feature.range or (0, 0)
-    if column.notation:
-        fault = "but training had no percent signs, so its scale is ambiguous; remove them"
-        raise cell_error(feature.name, row, f"{column.read()[row]:g}%", fault)
-    # A spreadsheet keeps 12% as 0.12. A program is believed, unless training saw nothing so small.
-    if sizes[row] <= max(1, high / 100) and not (typed and low <= column.read()[row]):
-        fault = (
-            "but training had percent signs, so its scale is ambiguous; write 12% as the text '12%'"
+    values, (low, high) = column.read(), feature.range or (0, 0)
+    sizes = np.nan_to_num(abs(values))
+    row = int(sizes.argmax())
+
+    def without_sign(row: int) -> str:
+        percent = f"{values[row]:.12g}"
+        otherwise = f", and otherwise {percent}" if max(high, -low) > 1 else ""
+        return (
+            f"of column {quoted(feature.name)} has '{percent}%', but training had no percent "
+            f"signs, only numbers from {low:g} to {high:g}; write {values[row] / 100:.12g} if "
+            f"those are fractions, as a spreadsheet's percent cells are{otherwise}"
         )
-        raise cell_error(feature.name, row, column.read()[row], fault)
 
-
-def number_column(table: Table, place: int, decimal: str | None, firm: bool = False) -> Column:
-    # In such a file, `cells` would take every point for a decimal one.
-    overruled = table.separator and (table.decimal, decimal) == (".", ",")
-    cells = table.coded(place) if overruled else table.cells(place)
-    convert = Converter(table.names[place])
-    if not isinstance(cells, Coded):
-        if cells.dtype == float:
-            return Column(convert.name, convert.finite(cells))
-        cells = table.coded(place)
-    return convert.numbers(cells, read_numbers(cells.values, decimal, firm))
-
-
-def _date_column(table: Table, place: int, day_first: bool | None) -> Floats:
-    cells = table.cells(place)
-    if not isinstance(cells, Coded):
-        if cells.dtype != float:
-            return seconds(cells)
-        cells = table.coded(place)
-    return Converter(table.names[place]).dates(cells, read_dates(cells.values, day_first)).read()
+    if column.notation:
+        convert.table.reject(np.flatnonzero(sizes).tolist(), without_sign)
+    # A spreadsheet keeps 12% as 0.12. A program is believed, unless training saw nothing so small.
+    elif sizes[row] <= max(1, high / 100) and not (convert.table.typed and low <= values[row]):
+        fault = "but training had percent signs, so its scale is ambiguous; write 12% as the text"
+        convert.reject_values(values, sizes > 0, f"{fault} '12%'")

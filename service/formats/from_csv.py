@@ -1,250 +1,161 @@
-"""Delimited text as a table."""
+"""Delimited text as a table, in batches.
 
-import codecs
-import csv
+Arrow parses the slabs that are regular. The standard library parses the others, which it can tell
+more about, and small files, for which it is the quicker.
+"""
+
 import io
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, tee
+from itertools import chain
 from typing import Any
 
-import chardet
-import pyarrow as pa
-import pyarrow.csv
-
-from core import parallel
-from core.errors import InvalidInputError, quoted
-from service.cells.numbers import decimal_mark, read_number
-from service.cells.text import fold, tidy
-from service.formats.arrow_table import ArrowTable
-from service.formats.layout import HEAD_ROWS, find_header, trim
+from core.errors import InvalidInputError
+from service.cells.numbers import is_number
+from service.formats.csv_head import Head, read_head, split_lines
+from service.formats.csv_text import LEGACY, Decoded, count_lines, refuse_open_quote, slabs
+from service.formats.header import HEAD_ROWS, is_blank
+from service.formats.layout import NOTE_ROWS, NOTES, TITLES, trim
 from service.formats.table import Wanted, check_shape
-from service.runtime.spool import SMALL_BYTES, Body, Stream, blocks, collect
+from service.formats.text_table import LaidOut, TextTable
+from service.runtime.spool import Body, blocks
 
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_LEGACY = [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)] + [
-    *("mac-roman", "mac-cyrillic", "koi8-r", "gb18030", "big5", "euc_jp")
-]
-_SEPARATORS = ",;\t|"
+_SMALL_BYTES = 16 << 10
+_SMALL_LINES = 64
 _HEAD_BYTES = 8 << 20
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_PLAIN = {mark: re.compile(rf"(-?[0-9]*[{mark}]?[0-9]+([eE][-+]?[0-9]+)?)?") for mark in ".,"}
-
-csv.field_size_limit(2**31 - 1)
+_SLAB_BYTES = 4 << 20
+_SLAB_BYTES_A_COLUMN = 4 << 10
 
 
-@dataclass(frozen=True)
-class _Head:
-    """The start of a file, as one separator splits it. `start` is where the data begins."""
-
-    separator: str
-    rows_above: int
-    header: list[str]
-    rows: list[list[str]]
-    start: int
-    fit: tuple[int, float, int]
-
-
-def read_csv(data: Body, wanted: Wanted) -> ArrowTable:
-    data, encoding = _as_utf8(data, wanted)
-    lines = [line[0] for line in islice(_LINE.finditer(data[:_HEAD_BYTES]), HEAD_ROWS)]
-    # A lone column of decimal commas is a file with semicolons that happens to need none.
-    present = [s for s in _SEPARATORS if s in ",;" or any(s.encode() in line for line in lines)]
-    head = max((_split_head(lines, s, wanted) for s in present), key=lambda head: head.fit)
-    width, separator = len(head.header), head.separator
-    check_shape(wanted.limits, 0, width)
-    # Counting rows takes a while, so it is done only if the first ones promise too many.
-    if len(data) / sum(map(len, lines[-9:])) * 9 * width > wanted.limits.cells.most / 2:
-        check_shape(wanted.limits, _count_rows(data, separator, width), width)
-
-    sample = [read_number(cell) for row in head.rows[: 1 + 600 // width] for cell in row]
-    # A semicolon hints that commas are decimal, too weakly to read 1.234 by it.
-    decimal = wanted.options.decimal or (
-        "." if separator == "," else decimal_mark(sample) or (None if separator == ";" else ".")
+def is_small(data: Body) -> bool:
+    """Whether a file is read without Arrow."""
+    return isinstance(data, bytes) and (
+        len(data) <= _SMALL_BYTES or count_lines(data) <= _SMALL_LINES
     )
-    body, start = data, head.start
-    has_quotes = any(b'"' in block for block in blocks(data, start))
-    if has_quotes and any(f'{separator} "'.encode() in block for block in blocks(data, start, 2)):
-        body, start = _respace(data[start:], separator), 0
-    for numeric in (_fractional_columns(head, decimal, wanted), set()):
-        try:
-            columns = _parse(body, start, head, numeric, decimal, has_quotes)
+
+
+def read_csv(data: Body, wanted: Wanted) -> Iterator[LaidOut]:
+    text, start = Decoded(data, wanted), b""
+    for block in text:
+        start += block
+        if len(start) >= _HEAD_BYTES or count_lines(start) >= HEAD_ROWS:
             break
-        except pa.ArrowInvalid as error:
-            if not numeric:
-                cause = "a row is megabytes long" if "straddl" in str(error) else str(error)[:200]
-                raise _locate_fault(data, head) or InvalidInputError(
-                    f"The file cannot be read as CSV: {cause}."
-                ) from None
-    # Arrow lets an unclosed quote swallow all up to the next quote, or to the end of the file.
-    if has_quotes and _has_line_breaks(columns) and (fault := _locate_fault(data, head)):
-        raise fault
-    check_shape(wanted.limits, len(columns[0]), width)
-
-    names = [tidy(name) for name in head.header]
-    table = ArrowTable(names, len(columns[0]), False, decimal, encoding, separator, columns=columns)
-    if not wanted.options.encoding and encoding in _LEGACY:
-        table.notes.append(
-            f"The file is not Unicode and was read as {encoding}; set encoding if that is wrong."
-        )
-    return trim(table, head.rows_above, wanted.every_row)
+    lines = start.splitlines(keepends=True)[:HEAD_ROWS] or [b""]
+    head = read_head(lines, wanted)
+    _check_length(data, lines, head, wanted)
+    skipped = Counter({TITLES: head.header.skipped})
+    file = _File(text, sum(map(len, lines[: head.lines_above])), head, wanted, skipped)
+    return trim(file.small if is_small(data) else file.batches, skipped, wanted)
 
 
-def _as_utf8(data: Body, wanted: Wanted) -> tuple[Body, str]:
-    # A few rows are too little to guess from, so scoring prefers what training was read as.
-    legacy = [wanted.encoding] if wanted.encoding in _LEGACY else _LEGACY
-    ascii_only = all(block.isascii() for block in blocks(data))
-    sample = data[:4096] if ascii_only else data[:]
-    encoding = wanted.options.encoding or str(
-        chardet.detect(
-            sample,
-            max_bytes=len(sample),
-            include_encodings=_UNICODE + legacy,
-            compat_names=False,
-            prefer_superset=False,
-        )["encoding"]
-    )
-    if encoding == "None":
-        raise InvalidInputError("The body is not CSV, JSON, Parquet, Arrow or xlsx.")
-    if ascii_only and encoding == "ascii":
-        return data, encoding
-    try:
-        with io.TextIOWrapper(Stream(data), encoding, newline="") as text:
-            first = text.read(1).removeprefix("\ufeff")
-            pieces = chain([first], iter(lambda: text.read(SMALL_BYTES), ""))
-            return collect(map(str.encode, pieces)), codecs.lookup(encoding).name
-    except (LookupError, ValueError):
-        raise InvalidInputError(
-            f"The file cannot be read as {quoted(encoding)}; set encoding to the right one."
-        ) from None
+@dataclass(slots=True)
+class _File:
+    """Its data begins at the byte `start` of `text`."""
 
+    text: Decoded
+    start: int
+    head: Head
+    wanted: Wanted
+    skipped: Counter[str]
 
-def _reader(lines: Any, separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    def small(self) -> Iterator[LaidOut]:
+        rows, errors = self._rows(b"".join(self._data()), self.head.lines_above, True)
+        yield TextTable(n_rows=len(rows), rows=rows, **self._about(errors, True))
 
+    def batches(self) -> Iterator[LaidOut]:
+        from service.formats.arrow_table import ArrowTable
+        from service.formats.csv_arrow import Parser, ahead, from_rows
 
-def _split_head(lines: list[bytes], separator: str, wanted: Wanted) -> _Head:
-    reader = _reader((line.decode(errors="ignore") for line in lines), separator)
-    rows, ends = zip(*((row, reader.line_num) for row in reader), ([], 0), strict=True)
-    check_shape(wanted.limits, 0, len(rows[0]))
-    index, matches = find_header(list(rows), wanted.names)
-    header, below = rows[index], [row for row in rows[index + 1 :] if "".join(row).strip()]
-    even = sum(len(row) == len(header) for row in below) / max(1, len(below))
-    return _Head(
-        separator=separator,
-        rows_above=sum(bool("".join(row).strip()) for row in rows[:index]),
-        header=header,
-        rows=below,
-        start=sum(map(len, lines[: ends[index]])),
-        fit=(matches, even if len(header) > 1 else even / 2, len(header)),
-    )
+        head, width = self.head, len(self.head.header.names)
+        parser = Parser(head, self.wanted)
 
+        def parse(slab: bytes, line: int, last: bool) -> LaidOut:
+            errors: dict[int, str] = {}
+            columns = parser.parse(slab.rstrip(b"\r\n") + b"\n" if last else slab, line)
+            if columns is None:
+                rows, errors = self._rows(slab, line, last)
+                columns = from_rows(rows, width)
+            return ArrowTable(n_rows=len(columns[0]), columns=columns, **self._about(errors, last))
 
-def _count_rows(data: Body, separator: str, width: int) -> int:
-    """At most so many. Quoted cells can add line ends or separators, but seldom much of both."""
-    feeds, returns, separators = (
-        sum(block.count(mark.encode()) for block in blocks(data))
-        for mark in ("\n", "\r", separator)
-    )
-    lines = max(feeds, returns) - HEAD_ROWS
-    return min(lines, separators // (width - 1)) if width > 1 else lines
+        size = min(max(_SLAB_BYTES, width * _SLAB_BYTES_A_COLUMN), 4 * _SLAB_BYTES)
+        return ahead(parse, slabs(self._data(), head.separator, size, head.lines_above))
 
+    def _data(self) -> Iterator[bytes]:
+        text, above = iter(self.text), b""
+        while len(above) < self.start:
+            above += next(text)
+        return chain([above[self.start :]], text)
 
-def _respace(body: bytes, separator: str) -> bytes:
-    """The same rows without spaces before opening quotes, which Arrow would take for text."""
-    out = io.StringIO()
-    rows = _reader(io.StringIO(body.decode(), newline=""), separator)
-    csv.writer(out, delimiter=separator).writerows(rows)
-    return out.getvalue().encode()
+    def _about(self, errors: dict[int, str], last: bool) -> dict[str, Any]:
+        header, encoding = self.head.header, self.text.encoding
+        guessed = encoding in LEGACY and not self.wanted.options.encoding
+        note = f"The file is not Unicode and was read as {encoding}; set encoding if that is wrong."
+        return {
+            "names": header.names,
+            "typed": False,
+            "decimal": self.head.decimal,
+            "encoding": encoding,
+            "separator": self.head.separator,
+            "unnamed_columns": len(header.names) if header.unnamed else None,
+            "notes": [note] if guessed else [],
+            "last": last,
+            "errors": errors if self.wanted.mark else None,
+        }
 
-
-def _fractional_columns(head: _Head, decimal: str | None, wanted: Wanted) -> set[int]:
-    """Columns worth parsing straight to floats. A fraction shows that they are not codes."""
-    if decimal is None:
-        return set()
-    text, plain = set(map(fold, wanted.text)), _PLAIN[decimal]
-    rows = [row for row in head.rows[:12] if len(row) == len(head.header)]
-    return {
-        column
-        for column, cells in enumerate(zip(*rows, strict=True))
-        if all(map(plain.fullmatch, cells))
-        and any(decimal_mark([read_number(cell)]) == decimal for cell in cells)
-        and fold(head.header[column]) not in text
-    }
-
-
-def _parse(
-    body: Body, start: int, head: _Head, numeric: set[int], decimal: str | None, has_quotes: bool
-) -> list[Any]:
-    width = len(head.header)
-    types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(width)}
-    # In a lone column an empty line is an empty cell, but not at the end of the file.
-    stop = len(body) - len(tail := body[-4096:]) + len(tail.rstrip(b"\r\n"))
-    if stop <= start:
-        return [pa.chunked_array([], kind) for kind in types.values()]
-    size = max(2 << 20, width << 12)
-    # Left to itself, Arrow splits far ahead of what it has converted, which costs time and memory.
-    slabs = [(start, stop)] if has_quotes else _slabs(body, start, stop, size)
-    options = (
-        pyarrow.csv.ReadOptions(
-            column_names=list(types), block_size=2 * size, use_threads=len(slabs) == 1
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=head.separator,
-            newlines_in_values=has_quotes,
-            ignore_empty_lines=width > 1,
-            invalid_row_handler=lambda row: (
-                "error" if row.text.strip(f' \t"{head.separator}') else "skip"
-            ),
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=types, null_values=[""], decimal_point=decimal or ".", check_utf8=False
-        ),
-    )
-    tables = parallel.each(
-        lambda slab: pyarrow.csv.read_csv(Stream(body, *slab), *options), slabs, len(body)
-    )
-    return list(pa.concat_tables(tables).columns)
-
-
-def _slabs(body: Body, start: int, stop: int, size: int) -> list[tuple[int, int]]:
-    """Runs of whole lines, of about `size` bytes each."""
-    cuts = [start]
-    for at in range(start + size, stop - size // 2, size):
-        if end := re.search(rb"\n|\r(?=[^\n])", body[at : at + size // 16]):
-            cuts.append(at + end.end())
-    return list(pairwise([*cuts, stop]))
-
-
-def _has_line_breaks(columns: list[Any]) -> bool:
-    texts = (
-        c.buffers()[2] for column in columns if column.type == pa.string() for c in column.chunks
-    )
-    return any(
-        b"\n" in (text := buffer.to_pybytes()) or b"\r" in text for buffer in texts if buffer
-    )
-
-
-def _locate_fault(data: Body, head: _Head) -> InvalidInputError | None:
-    """Go through the file again, slowly, for the line number that Arrow does not give."""
-    above = len(data[: head.start].splitlines())
-    lines, again = tee(io.TextIOWrapper(Stream(data, head.start), "utf-8", newline=""))
-    reader, line = _reader(lines, head.separator), 0
-    for row in reader:
-        text = "".join(islice(again, reader.line_num - line))
-        if reader.line_num > line + 1 and not all(_is_closed(cell, text) for cell in row):
-            return InvalidInputError(f"Line {above + line + 1} opens a quote that is never closed.")
-        if len(row) != len(head.header) and "".join(row).strip(" \t"):
-            return InvalidInputError(
-                f"Line {above + line + 1} has {len(row)} cell(s), "
-                f"but the header has {len(head.header)}."
+    def _rows(self, slab: bytes, above: int, last: bool) -> tuple[list[list[str]], dict[int, str]]:
+        """The slab's rows, all as wide as the header, and the errors of those that were not."""
+        separator, width = self.head.separator, len(self.head.header.names)
+        # In a lone column an empty line is an empty cell, but not at the end of the file.
+        slab = slab.rstrip(b"\r\n") if last else slab
+        lines = io.StringIO(slab.decode(), newline="").readlines()
+        reader, rows, uneven, line, count = split_lines(lines, separator), [], {}, 0, 0
+        for row in reader:
+            if len(row) == width or (width == 1 and not row):
+                rows.append(row or [""])
+            elif not is_blank(row):
+                uneven[len(rows)] = line, len(row)
+                rows.append((row + [""] * width)[:width])
+            line, count = reader.line_num, count + 1
+        if count < len(lines):
+            refuse_open_quote(slab, separator, above)
+        if last and uneven:
+            # The first of them is a note only if no row below it is more than one.
+            end = len(rows)
+            for row in range(len(rows) - 1, max(0, len(rows) - 1 - NOTE_ROWS), -1):
+                if row in uneven and _is_note(lines[uneven[row][0]], separator):
+                    end = row
+                elif row in uneven or sum(bool(cell.strip()) for cell in rows[row]) > 1:
+                    break
+            self.skipped[NOTES] = len(rows) - end
+            rows, uneven = rows[:end], {row: at for row, at in uneven.items() if row < end}
+        errors = {}
+        for row, (line, cells) in uneven.items():
+            errors[row] = (
+                f"Line {above + line + 1} has {cells} cell(s), but the header has {width}."
             )
-        line = reader.line_num
-    return None
+            if not self.wanted.mark:
+                raise InvalidInputError(errors[row])
+        return rows, errors
 
 
-def _is_closed(cell: str, text: str) -> bool:
-    """Whether a cell that spans lines ends with its quote, in the `text` of its row."""
-    if "\n" not in cell and "\r" not in cell:
-        return True
-    return any('"' + form.replace('"', '""') + '"' in text for form in (cell, cell.rstrip(" ")))
+def _is_note(line: str, separator: str) -> bool:
+    """Whether a line is words, in which any separator is only punctuation."""
+    first, *rest = line.strip().split(separator)
+    punctuated = all(piece[:1] in ("", " ") for piece in rest) or (
+        separator == " " and not any(map(is_number, rest[:2]))
+    )
+    return punctuated and not is_number(first) and re.search(r"[^\W\d]{2}", first) is not None
+
+
+def _check_length(data: Body, lines: list[bytes], head: Head, wanted: Wanted) -> None:
+    """Counting rows takes a while, so it is done only if the first ones promise too many."""
+    width, limits = len(head.header.names), wanted.limits
+    if len(data) * len(lines) * width > limits.cells.most * sum(map(len, lines)) / 2:
+        # Quoted cells can add line ends or separators, but seldom much of both.
+        rows = sum(map(count_lines, blocks(data))) - HEAD_ROWS
+        if rows * width > limits.cells.most and width > 1:
+            separators = sum(block.count(head.separator.encode()) for block in blocks(data))
+            rows = min(rows, separators // (width - 1))
+        check_shape(limits, rows, width)

@@ -14,17 +14,19 @@ import orjson
 
 from core.arrays import Floats
 from core.errors import InvalidInputError, quoted
-from service.formats.table import Cells, Coded, Table, Wanted, check_shape
+from service.formats.table import Table, Wanted, check_shape, numbered_names
 from service.limits import Limits
 
 _PLAIN_NUMBERS = {int, float, type(None)}
+# About the bytes that the parser and Python take for a value, and for an array or object.
+_VALUE_BYTES, _CONTAINER_BYTES = 48, 100
 
 
 @dataclass(slots=True)
 class JsonBody:
     """Parsed JSON. It is `finite` unless it may hold NaN or an infinity."""
 
-    rows: Any
+    rows: list[Any]
     columns: Any
     options: dict[str, Any]
     finite: bool
@@ -33,12 +35,18 @@ class JsonBody:
 def parse_json(data: bytes, limits: Limits, lines: bool) -> JsonBody:
     """An object with `rows`, an array of rows, or a row on each line, which `lines` expects."""
     value, finite = load_json(data, limits)
+    if isinstance(value, dict) and "data" in value and ("columns" in value or "schema" in value):
+        # As pandas writes a frame with orient="split" or "table".
+        value.setdefault("rows", value.pop("data"))
+        value = {key: item for key, item in value.items() if key not in ("index", "schema")}
     if isinstance(value, dict) and not (lines and "rows" not in value):
-        body = JsonBody(value.pop("rows", None), value.pop("columns", None), value, finite)
+        if not isinstance(value.get("rows"), list):
+            raise InvalidInputError('The JSON needs "rows": a list of objects, or of arrays.')
+        body = JsonBody(value.pop("rows"), value.pop("columns", None), value, finite)
     else:
         body = JsonBody(value if isinstance(value, list) else [value], None, {}, finite)
     # Only brackets beyond one for each row can add depth, and counting them is much the quicker.
-    rows = body.rows if isinstance(body.rows, list) else []
+    rows = body.rows
     containers = len(rows) if rows and isinstance(rows[0], list | dict) else 0
     if _brackets(data) - containers >= limits.json_depth.most:
         _check_depth([[rows], body.columns, *body.options.values()], limits)
@@ -47,6 +55,10 @@ def parse_json(data: bytes, limits: Limits, lines: bool) -> JsonBody:
 
 def load_json(data: bytes, limits: Limits) -> tuple[Any, bool]:
     """The value, and whether it is free of NaN and infinities. Several values make a list."""
+    if len(data) * _CONTAINER_BYTES > limits.decoded_bytes.most:
+        containers = data.count(b"[") + data.count(b"{")
+        size = data.count(b",") * _VALUE_BYTES + containers * _CONTAINER_BYTES
+        limits.decoded_bytes.check(size, "bytes of memory needed for this JSON")
     try:
         return orjson.loads(data), True
     except orjson.JSONDecodeError:
@@ -113,24 +125,20 @@ class JsonTable(Table):
             return None
         return np.frombuffer(packed).reshape(self.n_rows, -1).T
 
-    def cells(self, column: int) -> Cells:
+    def plain(self, column: int) -> Floats | None:
         cells = self.verbatim(column)
         if self.finite and _PLAIN_NUMBERS.issuperset(map(type, cells)):
             return np.array(cells, float)
-        return self.coded(column)
-
-    def coded(self, column: int) -> Coded:
-        return Coded.of(self.names[column], self.verbatim(column))
+        return None
 
     def verbatim(self, column: int) -> list[Any]:
         key = self.keys[column]
         try:
             return [row[key] for row in self.rows]
         except KeyError:
-            row = next(i for i, row in enumerate(self.rows) if key not in row)
-            raise InvalidInputError(
-                f"Row {row + 1} has no {quoted(key)}; send null for a missing value."
-            ) from None
+            lacking = (i for i, row in enumerate(self.rows) if key not in row)
+            self.reject(lacking, lambda _: f"has no {quoted(key)}; send null for a missing value")
+            return [row.get(key) for row in self.rows]
 
 
 @lru_cache(256)
@@ -141,8 +149,6 @@ def _packer(count: int) -> Callable[..., bytes]:
 
 def json_table(body: JsonBody, wanted: Wanted) -> JsonTable:
     rows, names = body.rows, body.columns
-    if not isinstance(rows, list):
-        raise InvalidInputError('The JSON needs "rows": a list of objects, or of arrays.')
     if names is not None and not (isinstance(names, list) and {str}.issuperset(map(type, names))):
         raise InvalidInputError('"columns" must be a list of names.')
     kinds = set(map(type, rows))
@@ -154,15 +160,12 @@ def json_table(body: JsonBody, wanted: Wanted) -> JsonTable:
         if len(rows) > 1 and len(set().union(*rows)) > len(names):
             names = keys = list(dict.fromkeys(chain.from_iterable(rows)))
     elif kinds <= {list}:
-        if names is None and rows and not wanted.positional:
+        if names is None and rows and wanted.options.header is False:
+            names = numbered_names(len(rows[0]), wanted)
+        if names is None and rows and not wanted.source:
             raise InvalidInputError('Rows that are arrays need "columns", a list of their names.')
         names = list(wanted.names) if names is None else names
         keys = range(len(names))
-        if not {len(names)}.issuperset(map(len, rows)):
-            row = next(i for i, row in enumerate(rows) if len(row) != len(names))
-            raise InvalidInputError(
-                f"Row {row + 1} has {len(rows[row])} cells, but there are {len(names)} columns."
-            )
     else:
         row = next(
             i
@@ -173,4 +176,10 @@ def json_table(body: JsonBody, wanted: Wanted) -> JsonTable:
             f"Rows must be all objects or all arrays, which row {row + 1} breaks."
         )
     check_shape(wanted.limits, len(rows), len(names))
-    return JsonTable(names, len(rows), rows=rows, keys=keys, finite=body.finite)
+    table = JsonTable(names, len(rows), rows=rows, keys=keys, finite=body.finite)
+    table.errors, width = {} if wanted.mark else None, len(names)
+    if list in kinds and not {width}.issuperset(map(len, rows)):
+        uneven = (i for i, row in enumerate(rows) if len(row) != width)
+        table.reject(uneven, lambda i: f"has {len(rows[i])} cells, but there are {width} columns")
+        table.rows = [(row + [None] * width)[:width] for row in rows]
+    return table

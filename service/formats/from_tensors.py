@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, SkipValidation, ValidationError, model_va
 from core.errors import InvalidInputError, listed, quoted
 from service.cells.text import fold
 from service.formats.from_json import load_json
-from service.formats.table import Cells, Coded, Table, Wanted, check_shape
+from service.formats.table import Table, Wanted, check_shape
 from service.limits import Limits
 from service.options.parsing import describe
 from service.options.scoring import BadRows, Interval
@@ -82,12 +82,9 @@ class TensorTable(Table):
 
     columns: list[NDArray[Any]] = field(default_factory=list)
 
-    def cells(self, column: int) -> Cells:
+    def plain(self, column: int) -> NDArray[Any] | None:
         array = self.columns[column]
-        return self.coded(column) if array.dtype == object else array.astype(float)
-
-    def coded(self, column: int) -> Coded:
-        return Coded.of(self.names[column], self.verbatim(column))
+        return None if array.dtype == object else array.astype(float)
 
     def verbatim(self, column: int) -> list[Any]:
         return list(self.columns[column].tolist())
@@ -110,6 +107,9 @@ class Tensors:
     @property
     def n_texts(self) -> int:
         return sum(array.size for array in self.arrays if array.dtype == object)
+
+    def batches(self, wanted: Wanted) -> list[Table]:
+        return [self.table(wanted)]
 
     def table(self, wanted: Wanted) -> Table:
         """A lone tensor of two dimensions holds whole rows, unless it is named after a feature."""

@@ -1,124 +1,192 @@
-"""Finds the table among what people put around it: titles, blank rows and totals."""
+"""Leaves out what people put among and under a table: blank rows, headers, totals and notes."""
 
 import re
-from collections.abc import Sequence
-from statistics import median
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from core.arrays import Bools
-from core.errors import InvalidInputError
-from service.cells.numbers import read_numbers
+from core.arrays import Bools, Floats
+from service.cells.numbers import is_missing, is_number, read_numbers
 from service.cells.text import fold
-from service.formats.arrow_table import ArrowTable
-from service.formats.table import Coded
+from service.formats.table import Wanted, check_shape
+from service.formats.text_table import LaidOut
 
-HEAD_ROWS = 60
+NOTE_ROWS = 20
+NOTES = "{} row(s) of notes under the table were skipped."
+TITLES = "{} row(s) above the header were skipped."
+_EMPTY = "{} empty row(s) at the end were skipped."
+_HEADERS = "{} repeat(s) of the header were skipped."
+_TOTALS = "The last {} row(s) hold totals, and were skipped."
 
-_DIGITS = re.compile(r"[0-9]")
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|totale|totaal|sum|summe|suma|gesamt\w*|somme|итого|合计|总计|合計)"
     r"\b.{0,20}"
 )
 # Totals may be followed by so many rows of averages and footnotes.
 _FOOTER_ROWS = 3
+# "Source: ...", "* provisional".
+_CAPTION = re.compile(r"[^\W\d][\w ]{0,20}: |[*#†] ?[^\W\d].* ")
 
 
-def find_header(rows: list[list[str]], names: Sequence[str]) -> tuple[int, int]:
-    """Which of the first rows is the header, and how many of the expected `names` it holds."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(filled):
-        raise InvalidInputError("The table is empty.")
-    usual, expected = median(filter(None, filled)), set(map(fold, names))
-    best, found = (-1, False), 0
-    for index, row in enumerate(rows):
-        cells = set(map(fold, row)) - {""}
-        rank = (len(cells & expected), 2 * filled[index] > usual)
-        if cells and rank > best:
-            best, found = rank, index
-        # Below a row that names every column, a cell that equals a name is only data.
-        whole = len(cells) == len(row) == max(filled) > 2 and not any(map(_DIGITS.match, cells))
-        if whole or best == (len(expected), True):
-            break
-    return found, best[0]
+def trim(
+    read: Callable[[], Iterable[LaidOut]], skipped: Counter[str], wanted: Wanted
+) -> Iterator[LaidOut]:
+    """The batches that `read` gives, with only their data, numbered, and saying what was left out.
+
+    `skipped` counts rows by the sentence that reports them.
+    """
+    first_row = 0
+    for table in _without_empty_end(read(), skipped) if wanted.every_row else read():
+        table.first_row = first_row
+        if len(table.names) > 1 and (table.n_rows > 1 or not wanted.every_row):
+            if not wanted.every_row:
+                _drop(table, _rows_equal_to(table, [""] * len(table.names)))
+            skipped[_HEADERS] += _drop(table, _repeated_headers(table))
+        if table.last and table.n_rows > 1:
+            totals = _first_of_totals(table, read, wanted)
+            skipped[_TOTALS] += _drop(table, np.arange(table.n_rows) >= totals)
+            skipped[NOTES] += _drop(table, np.arange(table.n_rows) >= _first_note(table, wanted))
+        first_row += table.n_rows
+        check_shape(wanted.limits, first_row, len(table.names))
+        table.notes = table.notes + [note.format(n) for note, n in skipped.items() if n]
+        yield table
 
 
-def trim(table: ArrowTable, rows_above: int, every_row: bool) -> ArrowTable:
-    """Drop the rows that are not data, and say what was left out where it could matter."""
-    if rows_above:
-        table.notes.append(f"{rows_above} row(s) above the header were skipped.")
-    if len(table.columns) > 1:
-        blank = _rows_equal_to(table, [""] * len(table.names))
-        if every_row and blank.any():
-            # Dropping any but the last ones would move later answers up.
-            blank = np.logical_and.accumulate(blank[::-1])[::-1] & ~blank.all()
-        _drop(table, blank, "{} empty row(s) at the end were skipped." if every_row else "")
-        _drop(table, _repeated_headers(table), "{} repeat(s) of the header were skipped.")
-    for row in range(max(2, table.n_rows - 1 - _FOOTER_ROWS), table.n_rows):
-        if _holds_totals(table, row):
-            _drop(
-                table,
-                np.arange(table.n_rows) >= row,
-                "The last {} row(s) hold totals, and were skipped.",
-            )
-            break
-    return table
+def _without_empty_end(tables: Iterable[LaidOut], skipped: Counter[str]) -> Iterator[LaidOut]:
+    """Dropping any empty rows but the last ones would move later answers up.
+
+    Batches of nothing else wait, one standing for each size, until it is known what follows them.
+    """
+    held: LaidOut | None = None
+    empty: list[LaidOut] = []
+    for table in tables:
+        if held and _empty_end(table) == table.n_rows and len(table.names) > 1:
+            empty.append(next((e for e in empty if e.n_rows == table.n_rows), table))
+            continue
+        yield from map(replace, [held, *empty]) if held else ()
+        held, empty = table, []
+    if held:
+        count = _empty_end(held) if len(held.names) > 1 and held.n_rows > 1 else 0
+        if 0 < count < held.n_rows:
+            skipped[_EMPTY] += _drop(held, np.arange(held.n_rows) >= held.n_rows - count)
+        skipped[_EMPTY] += sum(table.n_rows for table in empty)
+        held.last = True
+        yield held
 
 
-def _drop(table: ArrowTable, rows: Bools, note: str) -> None:
+def _empty_end(table: LaidOut) -> int:
+    """How many rows at the end are empty."""
+    if not table.n_rows or _filled(table.row(table.n_rows - 1)):
+        return 0
+    empty = _rows_equal_to(table, [""] * len(table.names))
+    return int(np.logical_and.accumulate(empty[::-1]).sum())
+
+
+def _drop(table: LaidOut, rows: Bools) -> int:
     if count := int(np.count_nonzero(rows)):
-        table.notes += [note.format(count)] if note else []
-        table.columns = [column.filter(~rows) for column in table.columns]
-        table.n_rows -= count
+        table.keep(~rows)
+    return count
 
 
-def _rows_equal_to(table: ArrowTable, cells: list[str]) -> Bools:
+def _filled(row: list[Any]) -> list[int]:
+    return [i for i, cell in enumerate(row) if cell is not None and str(cell).strip()]
+
+
+def _rows_equal_to(table: LaidOut, cells: list[str]) -> Bools:
     rows = np.ones(table.n_rows, bool)
-    # Columns of numbers go first, as the quickest to rule rows out by.
-    for i in sorted(range(len(cells)), key=lambda i: table.columns[i].type == pa.string()):
-        rows &= _equal(table.columns[i], cells[i])
+    for column, cell in enumerate(cells):
+        rows &= table.equals(column, cell.strip())
         if not rows.any():
             break
     return rows
 
 
-def _equal(column: Any, cell: str) -> Bools:
-    if column.type == pa.string():
-        return np.asarray(pc.equal(pc.utf8_trim_whitespace(column), cell))
-    return np.zeros(len(column), bool) if cell else np.asarray(column.is_null())
-
-
-def _repeated_headers(table: ArrowTable) -> Bools:
+def _repeated_headers(table: LaidOut) -> Bools:
     """Where files were joined. If a name is also a cell elsewhere, such rows are data."""
     rows = _rows_equal_to(table, table.names)
-    named = ((c, name) for c, name in zip(table.columns, table.names, strict=True) if name)
-    return rows & (rows.any() and not any(_equal(c, name)[~rows].any() for c, name in named))
+    elsewhere = (table.equals(i, name.strip())[~rows] for i, name in enumerate(table.names) if name)
+    return rows & (rows.any() and not any(cells.any() for cells in elsewhere))
 
 
-def _holds_totals(table: ArrowTable, row: int) -> bool:
-    """Whether a row has a sum of those above and says so, or is the last and has only sums."""
-    is_last = row == table.n_rows - 1
-    # The word for totals stands at the left.
-    words = [column[row].as_py() for column in table.columns[: None if is_last else 8]]
-    labelled = any(isinstance(cell, str) and _TOTAL.fullmatch(fold(cell)) for cell in words)
-    if not labelled and not (is_last and row >= 5):
-        return False
-    cells = words if is_last else [column[row].as_py() for column in table.columns]
-    read = read_numbers(cells, table.decimal)
-    numbers, texts = np.flatnonzero(~np.isnan(read.values)).tolist(), len(read.strays)
+def _first_note(table: LaidOut, wanted: Wanted) -> int:
+    """Notes are the last rows, with words that are new to their column and nothing beside them.
+
+    A row that awaits an answer may hold only a town or a name, so there it takes a sentence.
+    """
+    first, width = table.n_rows, len(table.names)
+    least_words = 3 if wanted.every_row else 2 if width == 2 else 1
+    for row in range(table.n_rows - 1, max(0, table.n_rows - 1 - NOTE_ROWS), -1):
+        cells = table.row(row)
+        if not (filled := _filled(cells)):
+            continue
+        text = str(cells[filled[0]]).strip()
+        caption = bool(_CAPTION.match(text))
+        alone = len(filled) == 1 and width > 1
+        if not (alone or (caption and not np.isnan(_numbers(table, filled[0])[:row]).all())):
+            break
+        if is_number(text) or is_missing(text) or table.equals(filled[0], text)[:row].any():
+            break
+        if caption or len(text.split()) >= least_words:
+            first = row
+    return first
+
+
+def _first_of_totals(table: LaidOut, read: Callable[[], Iterable[LaidOut]], wanted: Wanted) -> int:
+    """Of a row that has a sum of those above and says so, or is the last and has only sums.
+
+    A row that awaits an answer may equal the sums by chance, so there it must say so.
+    """
+    for row in range(max(2, table.n_rows - 1 - _FOOTER_ROWS), table.n_rows):
+        cells = table.row(row)
+        words = [cell for cell in cells if isinstance(cell, str) and cell[-1:] not in "0123456789"]
+        labelled = any(_TOTAL.fullmatch(fold(cell)) for cell in [*words, *map(str, cells[:8])])
+        if not labelled and (wanted.every_row or not 5 <= row == table.n_rows - 1):
+            continue
+        found = read_numbers(cells, table.decimal)
+        numbers = np.flatnonzero(~np.isnan(found.values)).tolist()
+        if not labelled and (len(cells) < 2 or len(numbers) <= len(found.strays)):
+            continue
+        if _holds_sums(table, row, numbers, read, any if labelled else all):
+            return row
+    return table.n_rows
+
+
+def _holds_sums(
+    table: LaidOut,
+    row: int,
+    columns: list[int],
+    read: Callable[[], Iterable[LaidOut]],
+    enough: Callable[[Iterable[bool]], bool],
+) -> bool:
+    def dwarfs_others(column: int) -> bool:
+        sizes = np.abs(np.nan_to_num(_numbers(table, column)))
+        return bool(sizes[row] > 2 * sizes[:row].max())
 
     def is_sum(column: int) -> bool:
-        values = table.cells(column)
-        if isinstance(values, Coded):
-            values = read_numbers(values.values, table.decimal).values[values.codes]
-        if values.dtype != float or np.count_nonzero(np.abs(values[:row]) > 0) < 2:
-            return False
-        with np.errstate(all="ignore"):
-            return bool(np.isclose(np.nansum(values[:row]), values[row], rtol=1e-4, atol=0))
+        values = _numbers(table, column)
+        total = np.nansum(values[:row]) + earlier[column]
+        several = table.first_row or np.count_nonzero(np.abs(values[:row]) > 0) > 1
+        return bool(several and np.isclose(total, values[row], rtol=1e-4, atol=0))
 
-    if labelled:
-        return any(map(is_sum, numbers))
-    return len(cells) > 1 and len(numbers) > texts and all(map(is_sum, numbers))
+    earlier = np.zeros(len(table.names))
+    with np.errstate(all="ignore"):
+        if table.first_row:
+            # Earlier batches are gone, and are read again only for a row that stands out.
+            if enough is all and not any(map(dwarfs_others, columns[:8])):
+                return False
+            for batch in read():
+                if not batch.last:
+                    earlier[columns] += [np.nansum(_numbers(batch, i)) for i in columns]
+        return enough(map(is_sum, columns))
+
+
+def _numbers(table: LaidOut, column: int) -> Floats:
+    """NaN where a cell is no number."""
+    values = table.plain(column)
+    if values is not None and values.dtype == float:
+        return values
+    cells = table.coded(column)
+    return read_numbers(cells.values, table.decimal).values[cells.codes]

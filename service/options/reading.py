@@ -13,4 +13,9 @@ class ReadOptions(BaseModel):
     encoding: str | None = Field(None, description="Such as `cp1252`; by default, detected.")
     decimal: Literal[".", ","] | None = Field(None, description="Settles a cell like `1,234`.")
     day_first: bool | None = Field(None, description="Settles a date like `03/04/2024`.")
-    sheet: str | None = Field(None, description="Of a workbook; by default the first that fits.")
+    header: bool | None = Field(
+        None, description="`false` names the columns `column_1`, `column_2` and so on."
+    )
+    sheet: str | None = Field(
+        None, description="A workbook's sheet, or a zip's file; by default the first that fits."
+    )

@@ -30,7 +30,11 @@ _PRELOADED = (
     "service.actions.predict",
     "service.actions.train",
     "service.answers.flat_answer",
-    "service.formats.from_csv",
+    "chardet",
+    "pyarrow.parquet",
+    "service.formats.csv_arrow",
+    "service.formats.from_columnar",
+    "service.formats.long_table",
     "service.jobs.attempt",
     "sqlalchemy.dialects.sqlite",
     # Arrow loads pandas when it first converts an array.
