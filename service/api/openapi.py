@@ -84,7 +84,7 @@ def _errors(method: str, path: str, operation: Schema, schemas: Schema) -> Schem
     if path.startswith("/v2"):
         meanings = {status.replace("422", "400"): text for status, text in meanings.items()}
         fault = {"application/json": {"schema": _refer(InferenceError, schemas)}}
-    meanings["default"] = "Any other error."
+    meanings["default"] = "Any other error. All errors have this form."
     return {status: {"description": text, "content": fault} for status, text in meanings.items()}
 
 
