@@ -17,6 +17,7 @@ x-service: &service
 
 x-store: &store
   STUMPBOOST_DATABASE_URL: postgresql://stumpboost@postgres/stumpboost
+  STUMPBOOST_ROOT_PATH: ${STUMPBOOST_ROOT_PATH:-}
   # Apart from the URL, where some characters would need escaping.
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a password for the database}
 

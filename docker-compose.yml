@@ -12,6 +12,7 @@ services:
       # Empty counts as unset, and with no keys the server makes one.
       STUMPBOOST_API_KEYS: ${STUMPBOOST_API_KEYS:-}
       STUMPBOOST_READ_KEYS: ${STUMPBOOST_READ_KEYS:-}
+      STUMPBOOST_ROOT_PATH: ${STUMPBOOST_ROOT_PATH:-}
       STUMPBOOST_ALLOWED_ORIGINS: ${STUMPBOOST_ALLOWED_ORIGINS:-}
     volumes:
       - data:/data
@@ -20,7 +21,7 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     restart: unless-stopped
-    # The API drains for up to 25 s, and then the worker for up to 27 s.
+    # The API drains for up to 25 s, and then the job in hand for as long.
     stop_grace_period: 60s
     logging:
       driver: json-file
