@@ -7,6 +7,8 @@ from string import ascii_uppercase
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.client import TEXTBOOK, mixed_table
 from tests.exports.documents import HOSTILE, made_model, model_of_everything, probes
@@ -56,6 +58,26 @@ def test_no_stumps(client, engine, y, options):
 def test_every_kind_of_term_and_link(client, engine, classes, fields):
     model = model_of_everything(client, classes, **fields)
     engine.check(client, model, probes(model))
+
+
+@pytest.fixture(scope="module")
+def everything(client):
+    return model_of_everything(client)
+
+
+@settings(max_examples=5)
+@given(
+    st.lists(
+        st.tuples(
+            st.datetimes(datetime(1000, 1, 1)), st.floats(-1e15, 1e15), st.sampled_from("abz7")
+        ),
+        min_size=30,
+        max_size=30,
+    )
+)
+def test_any_row(client, engine, everything, rows):
+    at, x, c = map(list, zip(*rows, strict=True))
+    engine.check(client, everything, {"at": at, "x": x, "c": c, "alone": x})
 
 
 def test_a_pair_with_no_stumps(client, engine):

@@ -135,6 +135,24 @@ def test_models_that_an_engine_cannot_hold(client, dialect, names, classes, caus
     assert cause in refusal(client, model, format="sql", table="t", dialect=dialect)
 
 
+def test_pairs_too_large_for_a_query(client):
+    edges = list(map(float, range(140)))
+    splits = [{"feature": name, "threshold": 0.0} for name in "ab"]
+    vote = {
+        "splits": splits,
+        "votes": [[v] * 200 for v in (1, -1, -1, 1)],
+        "alpha": 1.0,
+        "error": 0.1,
+    }
+    grid = {
+        "sides": [{"feature": name, "edges": edges} for name in "ab"],
+        "weights": [[1.0] * 142] * 142,
+    }
+    fields = {"algorithm": "adaboost", "stumps": [vote], "n_stumps": 1, "grids": [grid]}
+    model = made_model(client, dict.fromkeys("ab", edges), list(range(200)), pairs=["ab"], **fields)
+    assert "a query holds 4,000,000" in refusal(client, model, format="sql", table="t")
+
+
 def test_the_deepest_query_fits_in_a_view(client, database):
     features = {f"f{j}": [0.5] for j in range(40)} | {"x": [i / 7 for i in range(1100)]}
     features |= {"c": ["it's", "b"], "at": [0.0]}
