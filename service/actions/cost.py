@@ -28,7 +28,8 @@ _JOB_SECONDS = 1.5
 # Seconds for each:
 _BYTE_READ = 40e-9
 _FIELD = 2e-6
-_TEXT_CELL = 3e-6
+_CATEGORY_CELL = 1.5e-6
+_TEXT_CELL = 5e-6
 _TEXT_COLUMN = 15e-6
 _LOOKUP = 5e-9
 _BYTE_WRITTEN = 4e-9
@@ -41,7 +42,7 @@ _CELL_BOOSTED = 2e-9
 _PACKING = 10
 _DEFAULT_ROUNDS = 4_000
 _FEW_BYTES = 2_048
-_BYTES_PER_TEXT = 16
+_BYTES_PER_TEXT = 24
 
 
 def place(seconds: float, needs_arrow: bool = False) -> Place:
@@ -92,7 +93,11 @@ def opening(payload: Payload) -> float:
 
 def scoring(compiled: Compiled, options: PredictOptions, size: Size) -> float:
     """To read a table by a model's types, score it and write the answer."""
-    seconds = size.texts * _TEXT_CELL + compiled.text_columns * _TEXT_COLUMN
+    if size.rows == math.inf:
+        return math.inf
+    categories = min(size.texts, size.rows * len(compiled.encoder.vocabularies))
+    seconds = categories * _CATEGORY_CELL + (size.texts - categories) * _TEXT_CELL
+    seconds += len(compiled.encoder.others) * _TEXT_COLUMN
     seconds += size.rows * (
         compiled.lookups * _LOOKUP + row_bytes(compiled, options) * _BYTE_WRITTEN
     )

@@ -35,7 +35,6 @@ class Compiled:
         self._cut: tuple[int, Compiled] | None = None
         # What the cost of a request is estimated from.
         self.lookups = len(self.scorer.terms) * model.n_outputs
-        self.text_columns = sum(feature.type != "number" for feature in model.columns)
         self.most_bins = max(len(feature.shares) for feature in model.columns)
         self.prediction_bytes = 2 * _members(map(label_text, model.classes or ["value"]))
         self.explanation_bytes = model.n_outputs * _members(model.features)

@@ -6,9 +6,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -17,13 +15,12 @@ from core.errors import InvalidInputError, quoted
 from core.inspect.contributions import Explainer
 from core.model.document import Model
 from core.model.labels import label_text
+from service.answers.arrow_columns import defused, from_cells, from_numpy, only_where
 from service.answers.media import ARROW, CSV, PARQUET
-from service.answers.predictions import Run, Scored, as_list
+from service.answers.predictions import Run, Scored
 from service.answers.reasons import Phrasebook
+from service.formats.arrow_table import text_array
 
-# What a spreadsheet would run, and the escape itself, so that it can be undone.
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r'])"
-_NEGATIVE = r"^-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
 _BLOCK_ROWS = 2_048
 
 
@@ -31,7 +28,7 @@ def write_flat(
     model: Model, explainer: Explainer | None, scored: Scored, media_type: str
 ) -> Iterator[bytes]:
     layout = _Layout(model, explainer, scored.options.bad_rows == "mark", media_type == CSV)
-    tables = map(layout.table, scored.runs(_array))
+    tables = map(layout.table, scored.runs(from_cells))
     return _as_csv(tables) if media_type == CSV else _as_binary(tables, media_type)
 
 
@@ -86,18 +83,20 @@ class _Layout:
         self._model, self._explainer, self._mark = model, explainer, mark
         self._safe = defused if defuse else lambda column: column
         self._phrasebook = explainer and Phrasebook(explainer, str.encode)
-        self._labels = self._safe(_array(model.classes or []))
+        self._labels = self._safe(from_cells(model.classes or []))
         self._classes = list(map(label_text, model.classes or ()))
         self._suffixes = [f"_{name}" for name in self._classes] if model.n_outputs > 1 else [""]
 
     def table(self, run: Run) -> Any:
-        own = [*self._predictions(run), *self._explanations(run)]
+        own = [
+            (name, from_numpy(cells) if isinstance(cells, np.ndarray) else cells)
+            for name, cells in chain(self._predictions(run), self._explanations(run))
+        ]
         if self._mark:
-            errors = np.full(len(run), None, object)
-            errors[list(run.errors)] = list(run.errors.values())
-            error = pa.array(errors, pa.string())
-            own = [(name, pc.if_else(error.is_null(), cells, None)) for name, cells in own]
-            own.append(("error", self._safe(error)))
+            marked = np.isin(np.arange(len(run)), list(run.errors))
+            own = [(name, only_where(~marked, cells)) for name, cells in own]
+            errors = self._safe(text_array(["", *map(run.errors.__getitem__, sorted(run.errors))]))
+            own.append(("error", only_where(marked, errors.take(from_numpy(marked.cumsum())))))
         columns = {name: self._safe(cells) for name, cells in run.kept.items()}
         for name, cells in own:
             if name in columns:
@@ -105,15 +104,15 @@ class _Layout:
                     f"The answer would have two columns named {quoted(name)}; rename yours."
                 )
             columns[name] = cells
-        names = self._safe(pa.array(list(columns))).to_pylist()
+        names = self._safe(text_array(list(columns))).to_pylist()
         return pa.table(list(columns.values()), names, metadata={"model_id": self._model.id})
 
     def _predictions(self, run: Run) -> Iterator[tuple[str, Any]]:
         predicted = run.predicted
-        if predicted.probabilities is None:
+        if predicted.labels is None or predicted.probabilities is None:
             yield from run.amounts().items()
             return
-        yield "label", self._labels.take(predicted.labels)
+        yield "label", self._labels.take(from_numpy(predicted.labels))
         yield from zip([f"score{s}" for s in self._suffixes], predicted.scores.T, strict=True)
         names = [f"probability_{name}" for name in self._classes]
         yield from zip(names, predicted.probabilities.T, strict=True)
@@ -130,36 +129,4 @@ class _Layout:
         reasons = self._phrasebook.reasons(run)
         for name, texts in (("reason", reasons.sentences), ("reason_feature", reasons.features)):
             for rank, cells in enumerate(texts, 1):
-                yield f"{name}_{rank}", self._safe(pa.array(cells, pa.string()))
-
-
-def _array(cells: Any) -> Any:
-    """An Arrow column has one type, so JSON cells of several types become text."""
-    if not isinstance(cells, list):
-        # An Arrow file cannot hold a dictionary that changes from batch to batch.
-        return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
-    kinds = set(map(type, cells)) - {type(None)}
-    small = all(abs(cell) < 2**53 for cell in cells if type(cell) is int)
-    if kinds in ({str}, {bool}) or (kinds <= {int, float} and small):
-        return pa.array(cells)
-    return pa.array(map(_text, cells), pa.string())
-
-
-def _text(cell: Any) -> str | None:
-    return (
-        cell if cell is None or isinstance(cell, str) else orjson.dumps(cell, default=str).decode()
-    )
-
-
-def defused(column: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    kind = column.type
-    plain = pa.types.is_primitive(kind) and not pa.types.is_interval(kind)
-    if plain or pa.types.is_decimal(kind) or pa.types.is_null(kind):
-        return column
-    if kind != pa.string():
-        column = pa.array(map(_text, as_list(column)), pa.string())
-    risky = pc.and_not(
-        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NEGATIVE)
-    )
-    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
+                yield f"{name}_{rank}", self._safe(text_array(list(map(bytes.decode, cells))))

@@ -8,7 +8,7 @@ import pyarrow.csv
 
 from core.inspect.scorecard import scorecard
 from core.model.scorer import Scorer
-from service.answers.flat_answer import defused
+from service.answers.arrow_columns import defused
 from service.exports.options import ExportOptions
 
 

@@ -46,7 +46,7 @@ class Form:
             raise _malformed()
         if not self._has_file:
             raise InvalidInputError(
-                "The form has no file; choose one, or with curl write -F file=@table.csv."
+                "Choose a file: the form has no file. With curl, write -F file=@table.csv."
             )
         return self._file.body()
 

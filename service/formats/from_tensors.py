@@ -109,9 +109,11 @@ class Tensors:
         return sum(array.size for array in self.arrays if array.dtype == object)
 
     def batches(self, wanted: Wanted) -> list[Table]:
-        return [self.table(wanted)]
+        table = self._table(wanted)
+        table.errors = {} if wanted.mark else None
+        return [table]
 
-    def table(self, wanted: Wanted) -> Table:
+    def _table(self, wanted: Wanted) -> Table:
         """A lone tensor of two dimensions holds whole rows, unless it is named after a feature."""
         first, inputs = self.arrays[0], list(wanted.names)
         unnamed = len(self.arrays) == 1 and fold(self.names[0]) not in map(fold, inputs)

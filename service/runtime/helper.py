@@ -37,9 +37,6 @@ _PRELOADED = (
     "service.formats.long_table",
     "service.jobs.attempt",
     "sqlalchemy.dialects.sqlite",
-    # Arrow loads pandas when it first converts an array.
-    "pyarrow.pandas_compat",
-    "pandas",
 )
 
 

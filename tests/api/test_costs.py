@@ -65,6 +65,22 @@ def test_a_large_body_is_scored_whatever_the_temporary_folder_is_called(tight):
     eventually(lambda: not spools(tight))
 
 
+def test_scoring_loads_arrow_only_in_helpers_and_pandas_nowhere(tight):
+    def has_loaded(process, library):
+        return any(f"/{library}/" in part.path for part in process.memory_maps())
+
+    options = {"model": "m", "keep": "x", "explain": True, "bad_rows": "mark"}
+    for table in (LONG, b"x\n4\nbad\n", {"x": [4, None]}):
+        for accept in ("application/json", "text/csv", "application/vnd.apache.parquet"):
+            assert (
+                Client(tight.http).send("/predict", table, {"Accept": accept}, **options).is_success
+            )
+    assert not has_loaded(psutil.Process(tight.process.pid), "pyarrow")
+    assert {(has_loaded(h, "pyarrow"), has_loaded(h, "pandas")) for h in helpers(tight)} == {
+        (True, False)
+    }
+
+
 def test_a_name_is_kept_once_and_lists_have_a_limit(tight):
     client, table = Client(tight.http), {"x": [1] * 2_500}
     answer = client.ok("/predict", table, model="m", keep=["x"] * 15_000)

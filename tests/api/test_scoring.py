@@ -11,7 +11,7 @@ from tests.client import TEXTBOOK, mixed_table
 from tests.servers import eventually
 
 READERS = {
-    "text/csv": ("csv", lambda data: pd.read_csv(io.BytesIO(data))),
+    "text/csv": ("csv", lambda data: pd.read_csv(io.BytesIO(data), low_memory=False)),
     "application/vnd.apache.arrow.stream": (
         "arrows",
         lambda d: pa.ipc.open_stream(d).read_pandas(),
