@@ -13,6 +13,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import NoReturn
 
 from pydantic import ValidationError
 
@@ -50,6 +51,13 @@ def main() -> None:
         sys.exit(f"The store cannot be opened: {getattr(error.__cause__, 'orig', error)}")
     except (StumpboostError, OSError) as error:
         sys.exit(str(error))
+    _exit()
+
+
+def _exit() -> NoReturn:
+    """Without waiting for threads: one of DBOS may be waiting for a store that is down."""
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -91,7 +99,7 @@ def _serve(settings: Settings, processes: int, with_worker: bool) -> None:
     place = context.database.place
     log.info("Serving at %s, with Swagger UI at /docs, from the store at %s", url, place)
     # uvicorn raises the signal again once it has drained.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: _exit())
     if processes == 1:
         _listen(settings, partial(app_from_environment, pool, with_worker), processes)
         return

@@ -8,11 +8,14 @@ from service.actions.context import Context
 log = logging.getLogger(__name__)
 
 
-def recover_jobs(context: Context) -> None:
-    """Run by every worker. A job whose worker has fallen silent is tried again, a few times."""
+def recover_jobs(context: Context, in_hand: str | None = None) -> None:
+    """Run by every worker. A job whose worker has fallen silent is tried again, a few times.
+
+    This worker's own job, `in_hand`, is alive even if an outage has held up its heartbeat.
+    """
     for job in context.jobs.silent(context.settings.job_lease_seconds):
-        if context.queue.is_waiting(job.id, job.attempt):
-            context.jobs.keep_waiting(job)
+        if job.id == in_hand or context.queue.is_waiting(job.id, job.attempt):
+            context.jobs.keep_alive(job)
         else:
             retry_or_fail(context, job.id, job.attempt)
     _tidy(context)

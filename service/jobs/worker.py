@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 _HEARTBEAT_SECONDS = 0.25
 # Long enough for DBOS to have noted that a workflow has returned.
 _WAKE_SECONDS = 0.02
+_STOP_SECONDS = 2
 
 
 class Worker:
@@ -33,7 +34,7 @@ class Worker:
 
     def __init__(self, pool: Pool, loop: asyncio.AbstractEventLoop) -> None:
         self._context, self._helpers, self._loop = pool.context, Helpers(pool), loop
-        self._busy = threading.Lock()
+        self._in_hand: str | None = None
         self._stopping, self._out_of_time = threading.Event(), threading.Event()
 
     def start(self) -> None:
@@ -55,41 +56,49 @@ class Worker:
 
         @DBOS.workflow(name=queue.WORKFLOW)
         def train(job_id: str, attempt: int) -> None:
-            with self._busy, suppress(UnavailableError):
-                self._run(job_id, attempt)
-            threading.Timer(_WAKE_SECONDS, context.queue.wake).start()
+            self._in_hand = job_id
+            try:
+                DBOS.run_step(None, self._run, job_id, attempt)
+            finally:
+                self._in_hand = None
+                threading.Timer(_WAKE_SECONDS, context.queue.wake).start()
 
         context.queue.register()
         DBOS.launch()
         pause = min(2.0, context.settings.job_lease_seconds / 4)
-        repeat(lambda: recover_jobs(context), pause, self._stopping)
+        repeat(lambda: recover_jobs(context, self._in_hand), pause, self._stopping)
         log.info("Worker ready", extra={"fields": {"pid": os.getpid(), "store": database.place}})
 
     def stop(self) -> None:
         """The job in hand gets `drain_seconds` to finish, and then goes back to the queue."""
         self._stopping.set()
-        seconds = self._context.settings.drain_seconds if self._busy.locked() else 0
-        deadline = threading.Timer(seconds, self._out_of_time.set)
-        deadline.start()
-        DBOS.destroy(workflow_completion_timeout_sec=seconds and seconds + 2)
-        deadline.cancel()
+        seconds = self._context.settings.drain_seconds if self._in_hand else 0
+        waiting = {"workflow_completion_timeout_sec": seconds and seconds + _STOP_SECONDS}
+        # In a thread, since DBOS would wait for ever for a store that is down.
+        stopping = threading.Thread(target=DBOS.destroy, kwargs=waiting, daemon=True)
+        stopping.start()
+        stopping.join(seconds)
+        self._out_of_time.set()
+        stopping.join(_STOP_SECONDS)
 
     def _run(self, job_id: str, attempt: int) -> None:
-        if not self._context.jobs.heartbeat(job_id, attempt):
-            return
         fields = {"fields": {"job_id": job_id, "attempt": attempt}}
-        log.info("Job started", extra=fields)
-        training = asyncio.run_coroutine_threadsafe(
-            self._helpers.run(run_attempt, job_id, attempt), self._loop
-        )
-        try:
-            self._follow(training, job_id, attempt)
-        except UnavailableError:
-            retry_or_fail(self._context, job_id, attempt)
-        finally:
-            # This ends the helper, if it is still at work.
-            training.cancel()
-        log.info("Job ended", extra=fields)
+        # If the store is down, the job stays as it is until its heartbeat is missed.
+        with suppress(UnavailableError):
+            if not self._context.jobs.heartbeat(job_id, attempt):
+                return
+            log.info("Job started", extra=fields)
+            training = asyncio.run_coroutine_threadsafe(
+                self._helpers.run(run_attempt, job_id, attempt), self._loop
+            )
+            try:
+                self._follow(training, job_id, attempt)
+            except UnavailableError:
+                retry_or_fail(self._context, job_id, attempt)
+            finally:
+                # This ends the helper, if it is still at work.
+                training.cancel()
+            log.info("Job ended", extra=fields)
 
     def _follow(self, training: Future[None], job_id: str, attempt: int) -> None:
         """Until training ends, or the job is cancelled or given to another worker."""

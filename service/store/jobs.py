@@ -158,8 +158,8 @@ class JobStore:
             query = sa.select(jobs.c.id, jobs.c.attempt).where(OPEN | recent)
             return [(job.id, job.attempt) for job in connection.execute(query)]
 
-    def keep_waiting(self, job: Job) -> None:
-        """A heartbeat for a job in the queue, from a worker that is busy with another."""
+    def keep_alive(self, job: Job) -> None:
+        """A heartbeat that leaves the status as it is, as a job that waits in the queue needs."""
         self._update(job.id, job.attempt, heartbeat=self._now)
 
     def retry(self, job_id: str, attempt: int, enqueue: Enqueue) -> None:

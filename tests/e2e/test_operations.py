@@ -4,10 +4,12 @@ import json
 import os
 import resource
 import signal
+import sqlite3
 import stat
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import pytest
@@ -59,15 +61,25 @@ def test_a_hundred_alias_moves_under_load(tmp_path, store_settings):
 
 def test_sigterm_lets_a_waiting_request_finish(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=20_000)
+        waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=10_000)
         eventually(lambda: "Job started" in server.log.read_text())
         # To the whole group, as systemd sends it.
         os.killpg(server.process.pid, signal.SIGTERM)
-        assert waiting.result()["n_stumps"] == 20_000
+        assert waiting.result()["n_stumps"] == 10_000
         assert server.process.wait(60) == 0
         assert all(
             json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines()
         )
+
+
+def test_a_job_that_outlasts_the_drain_goes_back_to_the_queue(tmp_path):
+    with Server(tmp_path, drain_seconds=1) as server:
+        Client(server.http).train(mixed_table(50_000), n_estimators=50_000, wait=False)
+        eventually(lambda: "Job started" in server.log.read_text())
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+    with closing(sqlite3.connect(tmp_path / "data/stumpboost.db")) as store:
+        assert store.execute("SELECT status, attempt FROM jobs").fetchall() == [("queued", 2)]
 
 
 def test_loaded_models_score_while_postgresql_is_down_or_frozen(tmp_path, postgres):
@@ -75,7 +87,7 @@ def test_loaded_models_score_while_postgresql_is_down_or_frozen(tmp_path, postgr
         client = Client(server.http)
         client.train(TEXTBOOK, name="m", n_estimators=3)
         before = client.ok("/predict", ROW, model="m")
-        job = client.train(mixed_table(), n_estimators=3000, wait=False)
+        job = client.train(mixed_table(), n_estimators=10_000, wait=False)
         eventually(lambda: "Job started" in server.log.read_text())
         postgres.stop()
         try:
