@@ -42,7 +42,7 @@ def each(work: Callable[[T], R], items: Sequence[T], cells: int) -> list[R]:
             except Exception as error:
                 errors[index] = error
 
-    # The caller works too: waking a thread takes as long as a small share does.
+    # The caller works too: waking a thread takes as long as a small portion does.
     others = [_pool().submit(drain) for _ in range(min(_cores(), len(items)) - 1)]
     drain()
     for other in others:
@@ -58,7 +58,7 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def shares(count: int, cells: int, most: int = 8) -> list[slice]:
+def portions(count: int, cells: int, most: int = 8) -> list[slice]:
     """`count` items cut into 1, 2, 4 or 8 equal slices, by how many `cells` they hold."""
     parts = 1 << min(
         3, (cells // _WORTH_THREADS + 7).bit_length() - 3, max(most, 2).bit_length() - 1

@@ -1,38 +1,117 @@
-"""Whether a recipe makes sense for a dataset."""
+"""Whether a recipe makes sense for a dataset, and what it leaves to be chosen."""
 
-from core.errors import InvalidInputError, quoted
+from core.errors import InvalidInputError, listed, quoted
+from core.fit.binning import Binned
 from core.fit.dataset import Dataset
+from core.fit.knobs import K
+from core.fit.pairs.grid import PairKey
+from core.fit.tuning import Wanted
+from core.model.features import is_ascending
+from core.model.losses import Loss, loss_named
+from core.model.predictor import LossName
 from core.model.recipe import Algorithm, Recipe
+
+_MOST_PAIRS, _MOST_PAIRS_OF_CLASSES, _MOST_VOTED_PAIRS = 40, 120, 20
+_MOST_CODES = 100
 
 
 def algorithm_for(recipe: Recipe, data: Dataset) -> Algorithm:
-    """The algorithm to run, once the options are known to make sense for `data`."""
-    algorithm = recipe.algorithm or ("adaboost" if data.classes else "logitboost")
-    if recipe.max_bins == 1:
-        raise InvalidInputError("max_bins=1 leaves nothing to split; use 0, or 2 or more.")
-    if not data.classes and algorithm == "adaboost":
-        raise InvalidInputError("AdaBoost only classifies; omit algorithm for task=regression.")
-    if not data.classes and recipe.class_weight:
-        raise InvalidInputError("class_weight has no meaning for task=regression.")
-    if recipe.trace and algorithm != "adaboost":
-        raise InvalidInputError("trace shows the rounds of AdaBoost, so it needs adaboost.")
-    return algorithm
+    return recipe.algorithm or ("adaboost" if data.classes else "logitboost")
 
 
-def directions(recipe: Recipe, data: Dataset) -> list[int]:
-    """For each feature: 1 if increasing, -1 if decreasing, 0 if free."""
+def check(recipe: Recipe, data: Dataset) -> None:
+    algorithm, classes = algorithm_for(recipe, data), len(data.classes or ())
+    faults = {
+        "max_bins=1 leaves nothing to split; use 0, or 2 or more.": recipe.max_bins == 1,
+        "AdaBoost only classifies; omit algorithm for task=regression.": (
+            not classes and algorithm == "adaboost"
+        ),
+        "class_weight has no meaning for task=regression.": not classes and recipe.class_weight,
+        "trace shows the rounds of AdaBoost, so it needs adaboost.": (
+            recipe.trace and algorithm != "adaboost"
+        ),
+        "loss and exposure are for amounts; set task=regression, or omit them.": (
+            classes and (recipe.loss or data.exposure is not None)
+        ),
+        "exposure multiplies the prediction, so it needs loss=poisson, gamma or tweedie.": (
+            data.exposure is not None and recipe.loss == "squared"
+        ),
+        "threshold applies only to a model of two classes.": (
+            recipe.threshold is not None and classes != 2
+        ),
+    }
+    for fault, holds in faults.items():
+        if holds:
+            raise InvalidInputError(fault)
+    _check_features(recipe, data)
+
+
+def _check_features(recipe: Recipe, data: Dataset) -> None:
     types = {column.name: column.type for column in data.columns}
-    up, down = set(recipe.increasing), set(recipe.decreasing)
-    for name in (*recipe.increasing, *recipe.decreasing):
-        if data.classes and len(data.classes) > 2:
-            cause = "with more than two classes there is no one score to keep monotone"
-        elif name not in types:
-            cause = "it is not a feature of the model"
-        elif types[name] == "category":
-            cause = "it is categorical, so its values have no order"
-        elif name in up and name in down:
-            cause = "it is listed as both"
+    both = set(recipe.increasing) & set(recipe.decreasing)
+    for asked, names in (
+        ("be increasing or decreasing", [*recipe.increasing, *recipe.decreasing]),
+        ("have special values", recipe.special),
+        ("have cuts", recipe.cuts),
+    ):
+        for name in names:
+            if names is not recipe.special and names is not recipe.cuts and len(data.classes or ()) > 2:
+                cause = "with more than two classes there is no one score to keep monotone"
+            elif name not in types:
+                cause = "it is not a feature of the model"
+            elif types[name] == "category":
+                cause = "it is categorical, so its values have no order, and each has a bin already"
+            elif name in both:
+                cause = "it is listed as both increasing and decreasing"
+            else:
+                continue
+            raise InvalidInputError(f"{quoted(name)} cannot {asked}: {cause}.")
+    for name, cuts in recipe.cuts.items():
+        if not is_ascending(cuts):
+            raise InvalidInputError(f"The cuts of {quoted(name)} must be in ascending order, each once.")
+    for name, codes in recipe.special.items():
+        if len(codes) > _MOST_CODES:
+            raise InvalidInputError(
+                f"{quoted(name)} has more than {_MOST_CODES} special values; list it under categorical."
+            )
+
+
+def losses_for(recipe: Recipe, data: Dataset) -> list[Loss]:
+    """The loss to use, or two for held-out rows to choose between."""
+    non_negative = bool(data.target.min() >= 0)
+    names: list[LossName] = ["squared"]
+    if data.classes:
+        names = ["log_loss"]
+    elif recipe.loss or data.exposure is not None:
+        names = [recipe.loss or "poisson"]
+    elif non_negative and data.target.any() and not recipe.n_estimators:
+        names.append("poisson")
+    return [loss_named(name, len(data.classes or ()), non_negative) for name in names]
+
+
+def pairs_for(recipe: Recipe, algorithm: Algorithm, binned: Binned, n_outputs: int) -> Wanted:
+    if isinstance(recipe.pairs, list):
+        keys = {frozenset(names): _named_pair(binned, names) for names in recipe.pairs}
+        return Wanted(len(keys), list(keys.values()))
+    if recipe.pairs is not None:
+        return Wanted(recipe.pairs)
+    if recipe.n_estimators or recipe.trace or recipe.max_steps or recipe.min_share or recipe.cuts:
+        return Wanted(0)
+    if algorithm == "adaboost":
+        return Wanted(K.get("anp", _MOST_VOTED_PAIRS))
+    return Wanted(_MOST_PAIRS if n_outputs == 1 else K.get("mnp", _MOST_PAIRS_OF_CLASSES))
+
+
+def _named_pair(binned: Binned, names: list[str]) -> PairKey:
+    columns = {column.name: column for column in reversed(binned.columns)}
+    for name in names:
+        if name not in columns:
+            cause = f"it is not among the model's features, {listed(list(columns)[::-1])}"
+        elif columns[name].direction:
+            cause = "it is increasing or decreasing, and a pair would undo that"
+        elif names[0] == names[1]:
+            cause = "the pair has it twice"
         else:
             continue
-        raise InvalidInputError(f"{quoted(name)} cannot be increasing or decreasing: {cause}.")
-    return [(name in up) - (name in down) for name in types]
+        raise InvalidInputError(f"{quoted(name)} cannot be in a pair: {cause}.")
+    return columns[names[0]].key, columns[names[1]].key

@@ -61,7 +61,8 @@ def _distribution(
         # A value that is a band by itself, such as the zeros of a sparse column, is kept apart.
         keep = jumps[:-1] | (mass[1:] * _QUANTILES > mass.sum()) | (len(mass) <= _QUANTILES)
         keep[binned.edges.searchsorted(needed)] = True
-        described = {"edges": binned.edges[keep].tolist(), "special": binned.special}
+        keep |= binned.by_hand
+        described = {"edges": binned.edges[keep].tolist(), "special": binned.special, "by_hand": binned.by_hand}
         keys, mass = binned.codes, binned.mass
         starts = np.concatenate(
             [[0], np.flatnonzero(keep) + 1, range(binned.n_ordinary, len(mass))]

@@ -1,33 +1,25 @@
-"""Chooses the number of rounds on held-out rows, and measures the model on them."""
+"""Chooses the number of rounds on held-out rows, and measures the fit on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from core.arrays import Floats, Ints
-from core.fit.binning import BinnedTable
+from core.arrays import Bools, Floats, Ints
+from core.fit.problem import Problem, Progress, Sample, Tables
 from core.model.losses import Target
 from core.model.record import CurvePoint
 
-FOLDS = 5
-_MIN_ROWS = 20
 _CURVE_ROWS = 2_000
-# A later model must beat the best so far by this share of its loss, or it is not worth its size.
-_WORTHWHILE = 1e-4
+_CURVE_GROWTH = 1.5
 
 
 class Fits(Protocol):
-    """One or more boosting runs that advance in step. Logits are a prior plus table entries."""
+    """One or more boosting runs that advance in step."""
 
-    @property
-    def priors(self) -> Floats:
-        """The shape is (fits, outputs)."""
-
-    @property
-    def tables(self) -> Floats:
-        """The shape is (fits, slots, outputs)."""
+    def tables(self) -> list[Tables]:
+        """A copy of what each has learnt so far."""
 
     def advance(self) -> bool:
         """Run a round, or return False when none can help."""
@@ -35,11 +27,12 @@ class Fits(Protocol):
 
 @dataclass(frozen=True)
 class Schedule:
-    """When to look at the held-out loss, and when to give up.
+    """When to check the held-out loss, and when to give up.
 
-    Looks are `growth` times apart. The search ends `patience` rounds after `reach` times the best
-    round. With `calibrate`, scores are scaled to fit the held-out rows. An average of fits
-    overfits later than each of them, so it is taken `overrun` rounds after the best.
+    Checkpoints are `growth` times apart, from round `first` on. The search ends `patience` rounds
+    after `reach` times the best round. A later round must beat the best by the share `worthwhile`
+    of its loss. With `calibrate`, scores are scaled to fit the held-out rows. An average of fits
+    overfits later than each of them, so the fits are taken `overrun` rounds after the best.
     """
 
     max_rounds: int
@@ -48,115 +41,107 @@ class Schedule:
     patience: int
     calibrate: bool = False
     overrun: int = 0
+    first: int = 0
+    worthwhile: float = 1e-4
 
 
 @dataclass(frozen=True)
 class Search:
-    """The best round, with the fits' average there and their logits for the held-out `rows`."""
+    """The best round, and the `logits` there of the `held` rows, fold after fold.
+
+    `fits` has what each fold's fit had learnt, and `temperature` the factor for its scores.
+    """
 
     rounds: int
     loss: float
     temperature: float
-    prior: Floats
-    table: Floats
-    rows: Ints
+    fits: list[Tables]
+    held: list[Ints]
     logits: Floats
-    cross_validated: bool
+    curve: list[CurvePoint]
+    stop_reason: str
+
+    @property
+    def rows(self) -> Ints:
+        return np.concatenate(self.held)
 
 
-def can_search(folds: Ints) -> bool:
-    counts = np.bincount(folds + 1, minlength=FOLDS + 1)[1:]
-    return bool(counts.all() and counts.sum() >= _MIN_ROWS)
+def search(
+    fits: Fits, problem: Problem, held: list[Ints], schedule: Schedule, progress: Progress
+) -> Search:
+    """Boost until the pooled held-out loss stops falling. Fit k must not have seen `held[k]`."""
+    samples = [Sample(problem, rows) for rows in held]
+    pooled = problem.target.take(np.concatenate(held))
+    priors = np.repeat([fit.prior for fit in fits.tables()], list(map(len, held)), axis=0)
+    seen = curve_sample(problem, np.delete(np.arange(len(problem.target)), held[0]))
+    curve: list[CurvePoint] = []
+    best: Search | None = None
+    temperature, most = 1.0, schedule.max_rounds
+    for rounds in checkpoints(fits, most, schedule.growth, lambda done: progress(done**0.5)):
+        tables = fits.tables()
+        scores = np.concatenate([s.scores(t) for s, t in zip(samples, tables, strict=True)])
+        if schedule.calibrate:
+            temperature = fit_temperature(pooled, priors, scores, temperature)
+        logits = priors + temperature * scores
+        loss = pooled.mean_loss(logits)
+        training = seen.target.mean_loss(tables[0].prior + temperature * seen.scores(tables[0]))
+        curve.append(CurvePoint(rounds=rounds, training=training, held_out=loss))
+        if not best or loss < best.loss * (1 - schedule.worthwhile) or rounds <= schedule.first:
+            ending = (
+                f"Reached {rounds:,} rounds, the most that are tried on a table of this size."
+                if rounds >= most
+                else f"The held-out loss stopped improving after {rounds:,} rounds."
+            )
+            best = Search(rounds, loss, temperature, tables, held, logits, curve, ending)
+        elif best.rounds and rounds <= best.rounds + schedule.overrun:
+            best = replace(best, fits=tables)
+        if rounds >= best.rounds * schedule.reach + schedule.patience:
+            break
+    assert best
+    return best
 
 
-def assign_folds(target: Target, groups: Ints | None, seed: int) -> Ints:
-    """A stratified fold for each row, which keeps groups whole.
-
-    Fold -1 is never held out: it takes the groups that are all there is of some class.
-    """
-    units = np.arange(len(target.values)) if groups is None else groups
-    count = int(units.max()) + 1
-    typical = np.bincount(units, target.values, count) / np.bincount(units, minlength=count)
-    shuffled = np.random.default_rng(seed).permutation(count)
-    fold_of_unit = np.empty(count, np.intp)
-    fold_of_unit[shuffled[np.argsort(typical[shuffled], kind="stable")]] = np.arange(count) % FOLDS
-    folds = fold_of_unit[units]
-    if target.loss.n_classes:
-        cells = np.bincount(target.values * FOLDS + folds, minlength=target.loss.n_classes * FOLDS)
-        lonely = np.count_nonzero(cells.reshape(-1, FOLDS), axis=1) < 2
-        fold_of_unit[units[lonely[target.values]]] = -1
-    return fold_of_unit[units]
+def run(fits: Fits, problem: Problem, rounds: int, progress: Progress) -> list[CurvePoint]:
+    """Advance one fit by so many rounds, and give its learning curve."""
+    sample, curve = curve_sample(problem, np.arange(len(problem.target))), []
+    for done in checkpoints(fits, rounds, _CURVE_GROWTH, progress):
+        (fit,) = fits.tables()
+        loss = sample.target.mean_loss(fit.prior + sample.scores(fit))
+        curve.append(CurvePoint(rounds=done, training=loss))
+    return curve
 
 
-def looks(fits: Fits, max_rounds: int, growth: float, tick: Callable[[int], None]) -> Iterator[int]:
+def checkpoints(fits: Fits, max_rounds: int, growth: float, progress: Progress) -> Iterator[int]:
     """Advance `fits`, pausing at the start, at the end and at rounds `growth` times apart."""
     rounds = seen = 0
     yield 0
     while rounds < max_rounds and fits.advance():
         rounds += 1
-        tick(rounds)
+        progress(rounds / max_rounds)
         if rounds >= seen * growth:
             yield (seen := rounds)
     if rounds > seen:
         yield rounds
 
 
-class Sample:
-    """Some rows, ready to be scored again and again as boosting goes on."""
-
-    def __init__(self, table: BinnedTable, target: Target, rows: Ints) -> None:
-        self.target = target.take(rows)
-        self._slots = np.ascontiguousarray(table.slots(rows).T)
-
-    @classmethod
-    def for_curve(cls, table: BinnedTable, target: Target, rows: Ints) -> "Sample":
-        if len(rows) > _CURVE_ROWS:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _CURVE_ROWS, replace=False))
-        return cls(table, target, rows)
-
-    def scores(self, table: Floats) -> Floats:
-        scores = np.zeros((self._slots.shape[1], table.shape[1]))
-        step = max(1, 65_536 // scores.size)
-        for start in range(0, len(self._slots), step):
-            scores += table.take(self._slots[start : start + step].astype(np.intp), axis=0).sum(0)
-        return scores
+def curve_sample(problem: Problem, rows: Ints) -> Sample:
+    if len(rows) > _CURVE_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _CURVE_ROWS, replace=False))
+    return Sample(problem, rows)
 
 
-def search(
-    fits: Fits,
-    table: BinnedTable,
-    target: Target,
-    folds: Ints,
-    schedule: Schedule,
-    tick: Callable[[int], None],
-) -> tuple[Search, list[CurvePoint]]:
-    """Boost until the pooled held-out loss stops falling. Fit k must not have seen fold k."""
-    held = [np.flatnonzero(folds == fold) for fold in range(len(fits.priors))]
-    samples = [Sample(table, target, rows) for rows in held]
-    rows = np.concatenate(held)
-    pooled = target.take(rows)
-    priors = np.repeat(fits.priors, [len(rows) for rows in held], axis=0)
-    seen = Sample.for_curve(table, target, np.flatnonzero(folds != 0))
-    curve: list[CurvePoint] = []
-    found: list[Search] = []
-    temperature = 1.0
-    for rounds in looks(fits, schedule.max_rounds, schedule.growth, tick):
-        tables = fits.tables
-        scores = np.concatenate([s.scores(t) for s, t in zip(samples, tables, strict=True)])
-        if schedule.calibrate:
-            temperature = fit_temperature(pooled, priors, scores, temperature)
-        logits = priors + temperature * scores
-        loss = pooled.mean_loss(logits)
-        training = seen.target.mean_loss(fits.priors[0] + temperature * seen.scores(tables[0]))
-        curve.append(CurvePoint(rounds=rounds, training=training, held_out=loss))
-        if not found or loss < found[0].loss * (1 - _WORTHWHILE):
-            prior, mean = fits.priors.mean(axis=0), tables.mean(axis=0)
-            found = [Search(rounds, loss, temperature, prior, mean, rows, logits, len(held) > 1)]
-        elif found[0].rounds and rounds <= found[0].rounds + schedule.overrun:
-            found = [replace(found[0], table=tables.mean(axis=0))]
-        if rounds >= found[0].rounds * schedule.reach + schedule.patience:
-            break
-    return found[0], curve
+def training_masks(n_rows: int, held: list[Ints]) -> Bools:
+    """For each of `held`, all other rows, as (fits, rows)."""
+    masks = np.ones((len(held), n_rows), bool)
+    for mask, rows in zip(masks, held, strict=True):
+        mask[rows] = False
+    return masks
+
+
+def z_score(target: Target, before: Floats, after: Floats) -> float:
+    """By how many standard errors the logits `after` have a lower mean loss than those `before`."""
+    gains = target.loss.by_row(target, before) - target.loss.by_row(target, after)
+    return target.mean(gains) / (target.standard_error(gains) or np.inf)
 
 
 def fit_temperature(target: Target, priors: Floats, scores: Floats, start: float = 1.0) -> float:

@@ -6,32 +6,30 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from core import parallel
 from core.arrays import Floats, Ints
-from core.errors import quoted
-from core.fit import checks, describe, holdout
-from core.fit.binning import BinnedTable, bin_table
+from core.errors import InvalidInputError, quoted
+from core.fit import checks, describe
+from core.fit.assembly import TraceRound
 from core.fit.dataset import Dataset
-from core.fit.leakage import copies, giveaways
-from core.fit.learners import (
-    AdaBoostLearner,
-    Ensemble,
-    Learner,
-    LogitBoostLearner,
-    Progress,
-    TraceRound,
-)
+from core.fit.learning import Learnt, learn, row_weights
+from core.fit.problem import Progress, between
+from core.inspect.contributions import Explainer
+from core.inspect.evaluation import logits_of
 from core.inspect.quality import Judged, baseline
+from core.model.calendar import axis_name
 from core.model.compile import Compiler
 from core.model.document import FORMAT_VERSION, Model
-from core.model.losses import Target, loss_named
+from core.model.losses import Target
 from core.model.recipe import Recipe
-from core.model.record import CurvePoint, Diagnostics, Metrics, Quality
+from core.model.record import Metrics, Quality
+from core.model.scorer import Scorer
 
-# Up to this many rows, all five folds are needed for a steady estimate.
-_CROSS_VALIDATION_ROWS = 5_000
-_ROUNDS_UNCHECKED = 10
-_BLOCK_ROWS = 16_384
+__all__ = ["Progress", "TraceRound", "Trained", "train"]
+
+_EARLY_SHARE = 0.8
+_LEAST_LATER_ROWS = 10
+# A date matters if it has this share of all the features' importance.
+_MATTERS = 0.02
 
 
 @dataclass(frozen=True)
@@ -42,148 +40,144 @@ class Trained:
 
 def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None) -> Trained:
     """Fit a model. `progress` hears the share done each round, and may raise to stop the run."""
-    algorithm, directions = checks.algorithm_for(recipe, data), checks.directions(recipe, data)
-    target = _target(data, recipe)
-    kind = AdaBoostLearner if algorithm == "adaboost" else LogitBoostLearner
-    table = bin_table(data, recipe.max_bins, *kind.category_pooling(recipe, len(target.values)))
-    data = replace(data, columns=[binned.column for binned in table.columns])
-    learner = kind(table, target, directions, recipe)
-    warnings = [
-        f"{quoted(name)} alone gives the target away, in all or many rows; "
-        "if it will not be known when you predict, ignore it."
-        for name in giveaways(table, target)
-    ]
+    recipe = Recipe(**{field: getattr(recipe, field) for field in Recipe.model_fields})
+    checks.check(recipe, data)
+    everything, tested = data, np.flatnonzero(False if data.test is None else data.test)
+    if data.test is not None:
+        if len(tested) in (0, len(data.target)):
+            raise InvalidInputError("The test column must be true in some rows, and false in others.")
+        data = data.take(np.flatnonzero(~data.test))
+    dated = data.time is not None or any(column.type == "date" for column in data.columns)
+    learnt = learn(data, recipe, between(progress, 0, 0.55 if dated else 1))
+    model = _document(data, recipe, learnt)
+    figures, warnings = {}, model.warnings
+    if len(tested):
+        figures["test"] = _quality(model, everything.take(tested), "the test rows")
+    if dated and (later := _later(model, data, between(progress, 0.55, 1))):
+        figures["later"] = later
+        warnings = [*_later_warnings(model, later), *warnings]
+    update = {
+        "metrics": model.metrics.model_copy(update=figures),
+        "warnings": warnings,
+        "fingerprint": Compiler(model).fingerprint(),
+    }
+    return Trained(model.model_copy(update=update), learnt.ensemble.trace)
 
-    groups, residuals = data.groups, None
-    threshold = 0.5 if target.loss.n_classes == 2 else None
-    if not recipe.n_estimators and groups is None and (groups := copies(table, target)) is not None:
-        warnings.append(
-            f"{len(groups) - groups.max() - 1:,} rows repeat another row in the columns used. All "
-            "were learnt from, and copies were held out together so as not to flatter the model."
-        )
-    folds = None if recipe.n_estimators else holdout.assign_folds(target, groups, recipe.seed)
-    if folds is not None and holdout.can_search(folds):
-        found, curve, basis = _search(learner, folds, progress)
-        ensemble = learner.final(found, lambda share: progress(0.6 + 0.4 * share))
-        held_out = _judge(basis, target.take(found.rows), found.logits, "held_out")
-        if not data.classes:
-            residuals = describe.residuals(target.take(found.rows), found.logits)
-    else:
-        if folds is not None:
-            warnings.append(
-                f"There are too few rows{' or groups' * (groups is not None)} to hold any "
-                f"out, so {_ROUNDS_UNCHECKED} rounds were run and quality on new rows is unknown."
-            )
-        ensemble, curve = learner.fixed(recipe.n_estimators or _ROUNDS_UNCHECKED, progress)
-        held_out = None
-    if all(stump.feature is None for stump in ensemble.stumps):
-        warnings.append(
-            "No feature helps on its own, so the model gives every row the "
-            f"{'base rate' if data.classes else 'mean'}."
-        )
 
-    basis = "the rows the model learnt from, which flatter it"
-    logits = _logits(table, ensemble)
-    training = _judge(basis, target, logits, "training")
-    model = Model(
+def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
+    ensemble, problem = learnt.ensemble, learnt.ensemble.problem
+    # Figures are reported under weights that average 1, so that they read as numbers of rows.
+    target = replace(problem.target, weights=problem.target.weights / problem.target.weights.mean())
+    threshold = 0.5 if recipe.threshold is None else recipe.threshold
+    stored_threshold = threshold if target.loss.n_classes == 2 else None
+    logits = ensemble.tables.logits(problem.binned)
+    training, weighting = Judged(target, logits, stored_threshold), _weighting(recipe)
+    held, errors = None, learnt.found
+    if errors and not recipe.n_estimators:
+        held = Judged(target.take(errors.rows), errors.logits, stored_threshold)
+    folds = "five-fold cross-validation" if errors and len(errors.held) > 1 else "a fifth of the rows, held out"
+    metrics = Metrics(
+        held_out=held and held.quality(folds + weighting),
+        training=training.quality("the rows the model learnt from, which flatter it" + weighting),
+        baseline=baseline(target),
+    )
+    _check_rate(recipe, target, logits)
+    return Model(
         format_version=FORMAT_VERSION,
         id=uuid.uuid4().hex,
         created_at=datetime.now(UTC),
         task="classification" if data.classes else "regression",
-        algorithm=algorithm,
-        target=data.target_name,
+        algorithm=checks.algorithm_for(recipe, data),
         loss=target.loss.name,
-        pairs=[],
-        threshold=threshold,
-        fingerprint="",
-        score_shares=describe.score_shares(
-            logits / ensemble.scale, data.weights, threshold, ensemble.scale
-        ),
-        residuals=residuals,
+        target=data.target_name,
         classes=data.classes,
         features=[column.name for column in data.columns],
         feature_types={column.name: column.type for column in data.columns},
+        pairs=[tuple(axis_name(s.feature, s.part) for s in grid.sides) for grid in ensemble.grids],
+        exposure=recipe.exposure,
+        threshold=stored_threshold,
         n_stumps=len(ensemble.stumps),
-        stop_reason=ensemble.stop_reason,
-        metrics=Metrics(
-            held_out=held_out and held_out[0],
-            training=training[0],
-            baseline=baseline(target),
-        ),
-        warnings=warnings,
-        recipe=Recipe(**{field: getattr(recipe, field) for field in Recipe.model_fields}),
-        columns=describe.features(
-            table.columns,
-            [
-                ((s.feature, s.part), s.threshold)
-                for s in ensemble.stumps
-                if s.threshold is not None
-            ],
-            target,
-            data.weights,
-        ),
-        learning_curve=curve,
-        diagnostics=(held_out or training)[1],
+        columns=describe.features(problem.binned.columns, ensemble.edges(), problem.target, data.weights),
         intercept=ensemble.intercept.tolist(),
         scale=ensemble.scale,
+        non_negative=not data.classes and bool(data.target.min() >= 0),
         stumps=ensemble.stumps,
-    )
-    return Trained(
-        model.model_copy(update={"fingerprint": Compiler(model).fingerprint()}), ensemble.trace
-    )
-
-
-def _target(data: Dataset, recipe: Recipe) -> Target:
-    """The target, with weights that add up to the rows' worth of evidence."""
-    n_classes = len(data.classes or ())
-    given = np.ones(len(data.target)) if data.weights is None else data.weights
-    weights = given
-    if data.weights is not None:
-        weights = np.maximum(given / given.max(), 1e-200)
-        # Whole weights are counts of rows, unless rows are held out, where each is still one row.
-        counts = recipe.n_estimators and (given == np.rint(given)).all() and given.max() < 1e9
-        weights = given if counts else weights * weights.sum() / np.square(weights).sum()
-    if recipe.class_weight:
-        mass = np.bincount(data.target, weights)
-        weights = weights / mass[data.target] * mass.mean()
-    return Target(
-        data.target, weights, loss_named("log_loss" if n_classes else "squared", n_classes, False)
+        grids=ensemble.grids,
+        stop_reason=ensemble.stop_reason,
+        metrics=metrics,
+        warnings=learnt.warnings,
+        recipe=recipe,
+        learning_curve=learnt.curve,
+        diagnostics=(held or training).diagnostics("held_out" if held else "training", bool(weighting)),
+        score_shares=describe.score_shares(logits / ensemble.scale, data.weights, stored_threshold, ensemble.scale),
+        residuals=describe.residuals(target.take(errors.rows), errors.logits) if errors and not data.classes else None,
+        fingerprint="",
     )
 
 
-def _search(
-    learner: Learner, folds: Ints, progress: Progress
-) -> tuple[holdout.Search, list[CurvePoint], str]:
-    large = learner.cells > learner.cross_validation_cells and len(folds) > _CROSS_VALIDATION_ROWS
-    fits = learner.start([folds != fold for fold in range(1 if large else holdout.FOLDS)])
-    schedule = learner.schedule()
-
-    def tick(rounds: int) -> None:
-        progress(0.6 * (rounds / schedule.max_rounds) ** 0.5)
-
-    found, curve = holdout.search(fits, learner.table, learner.target, folds, schedule, tick)
-    basis = "a fifth of the rows, held out" if large else "five-fold cross-validation"
-    return found, curve, basis
+def _weighting(recipe: Recipe) -> str:
+    by = [quoted(recipe.weight)] * bool(recipe.weight) + ["class"] * bool(recipe.class_weight)
+    return f", weighted by {' and '.join(by)}" if by else ""
 
 
-def _judge(
-    basis: str, target: Target, logits: Floats, kind: str
-) -> tuple[Quality, Diagnostics | None]:
-    judged = Judged(target, logits, 0.5)
-    return judged.quality(basis), judged.diagnostics(kind, False)
+def _check_rate(recipe: Recipe, target: Target, logits: Floats) -> None:
+    """Steps longer than the best one can overshoot by more each round."""
+    if (recipe.learning_rate or 1) > 1:
+        guessing = np.broadcast_to(target.prior(), logits.shape)
+        if target.mean_loss(logits) > target.mean_loss(guessing) * (1 + 1e-9):
+            raise InvalidInputError(
+                f"With learning_rate={recipe.learning_rate:g} the steps overshoot, and the model "
+                "is worse than guessing; use 1 or less."
+            )
 
 
-def _logits(table: BinnedTable, ensemble: Ensemble) -> Floats:
-    """The training rows' logits, from their bins."""
-    used = {stump.feature for stump in ensemble.stumps}
-    n_rows = len(table.columns[0].codes)
+def _quality(model: Model, rows: Dataset, basis: str) -> Quality:
+    """On rows that the model has not seen, through the scorer."""
+    scorer, inputs = Scorer(model), [column.read() for column in rows.columns]
+    values = np.array(inputs if rows.exposure is None else [*inputs, rows.exposure])
+    target = Target(rows.target, row_weights(rows, model.recipe), scorer.loss, rows.exposure)
+    judged = Judged(target, logits_of(scorer, values), model.threshold)
+    return judged.quality(basis + _weighting(model.recipe))
 
-    def add_up(block: slice) -> Floats:
-        logits = np.tile(ensemble.prior, (block.stop - block.start, 1))
-        for binned, start in zip(table.columns, table.offsets, strict=False):
-            codes = binned.codes[block] if binned.column.name in used else binned.codes[:1]
-            logits += ensemble.table[start:].take(codes, axis=0)
-        return logits
 
-    blocks = parallel.blocks(n_rows, _BLOCK_ROWS)
-    return np.concatenate(parallel.each(add_up, blocks, n_rows * len(used)))
+def _later(model: Model, data: Dataset, progress: Progress) -> Quality | None:
+    """The same recipe, learnt on the earliest rows and tested on the rest."""
+    name, times = model.recipe.time, data.time
+    if times is None:
+        importances = Explainer(Scorer(model)).importances
+        dates = [j for j, column in enumerate(data.columns) if column.type == "date"]
+        best = max(dates, key=importances.__getitem__)
+        if importances[best] <= _MATTERS * importances.sum():
+            return None
+        name, times = data.columns[best].name, data.columns[best].read()
+    early, late = _split_in_time(times)
+    if min(len(early), len(late)) < _LEAST_LATER_ROWS or np.ptp(data.target[early]) == 0:
+        if data.time is None:
+            return None
+        raise InvalidInputError(
+            f"{quoted(name)} cannot order the rows: its earliest four fifths and the rest each need "
+            f"{_LEAST_LATER_ROWS} rows, and the earliest more than one value of the target."
+        )
+    past = data.take(early)
+    earlier = _document(past, model.recipe, learn(past, model.recipe, progress))
+    return _quality(earlier, data.take(late), f"the latest fifth of the rows by {quoted(name)}, learnt without")
+
+
+def _split_in_time(times: Floats) -> tuple[Ints, Ints]:
+    """Rows of one time stay together, and those with none are in neither part."""
+    distinct, counts = np.unique(times[~np.isnan(times)], return_counts=True)
+    shares = np.cumsum(counts)[:-1] / counts.sum()
+    last = distinct[np.abs(shares - _EARLY_SHARE).argmin()] if len(shares) else np.inf
+    return np.flatnonzero(times <= last), np.flatnonzero(times > last)
+
+
+def _later_warnings(model: Model, later: Quality) -> list[str]:
+    metric, words = ("log_loss", "log loss") if model.classes else ("rmse", "RMSE")
+    at_random = model.metrics.held_out
+    if not at_random or getattr(later, metric) <= 1.1 * getattr(at_random, metric):
+        return []
+    return [
+        f"On later rows the {words} is {getattr(later, metric):,.4g}, against "
+        f"{getattr(at_random, metric):,.4g} on rows held out at random; for rows yet to come, "
+        "believe metrics.later."
+    ]

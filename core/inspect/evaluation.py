@@ -1,6 +1,5 @@
 """A model against a labelled table: overall, by threshold, by segment, and beside another."""
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -124,14 +123,10 @@ def segments(judged: Judged, codes: Ints, names: list[str | None], basis: str) -
 
 
 def compare(target: Target, ours: Floats, theirs: Floats, against: str) -> Comparison:
-    """From each row's loss under either model. For the weighted mean D of the differences d, the
-    standard error is √(n / (n - 1) × Σ w² (d - D)²) / Σ w."""
+    """From each row's loss under either model."""
     differences, rows = ours - theirs, len(target)
     difference = target.mean(differences)
-    spread = float(
-        np.hypot.reduce(target.weights / target.weights.sum() * (differences - difference))
-    )
-    margin = _NORMAL_95 * spread * math.sqrt(rows / max(rows - 1, 1))
+    margin = _NORMAL_95 * target.standard_error(differences)
     clear = abs(difference) > margin and rows > 1
     return Comparison(
         against=against,

@@ -165,7 +165,7 @@ def _main_term(axis: Axis, table: Floats) -> Term:
     """Neighbouring ranges that score alike become one level."""
     ordinary = table[: axis.n_ordinary]
     starts = np.ones(axis.n_ordinary, bool)
-    if not axis.categories:
+    if not (axis.categories or axis.bins.by_hand):
         starts[1:] = (ordinary[1:] != ordinary[:-1]).any(axis=1)
     side = Side.of(axis, np.cumsum(starts) - 1)
     return Term((side,), np.concatenate([ordinary[starts], table[axis.n_ordinary :]]), side.shares)

@@ -19,10 +19,12 @@ class Distribution(Frozen):
     right) and then for each `special` value. `row_shares` and `target_means` have one more, for
     missing values. The first is there if rows had weights, and is the shares without them. The
     second is the mean target or, for each score, the share of its class.
+    Edges that were set `by_hand` are all shown, even between ranges that score alike.
     """
 
     edges: list[float] = []
     categories: list[str] = []
+    by_hand: bool = optional(False)
     special: list[float] = optional([])
     shares: list[Share]
     missing_share: Share

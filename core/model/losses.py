@@ -39,6 +39,13 @@ class Target:
     def mean(self, per_row: NDArray[Any]) -> float:
         return float((per_row * self.weights).sum() / self.weights.sum())
 
+    def standard_error(self, per_row: Floats) -> float:
+        """Of the mean D of the numbers d: √(n / (n - 1) × Σ w² (d - D)²) / Σ w."""
+        deviations = self.weights / self.weights.sum() * (per_row - self.mean(per_row))
+        largest = np.abs(deviations).max() or 1.0
+        squares = np.square(deviations / largest).sum() * len(self) / max(len(self) - 1, 1)
+        return float(largest * np.sqrt(squares))
+
     def class_mass(self) -> Floats:
         return sum_by(self.values, self.weights, self.loss.n_classes)
 

@@ -175,6 +175,11 @@ class Scorer:
         return parallel.blocks(max(1, values.shape[1]), self._block_rows)
 
 
+def check_threshold(model: Model, threshold: float | None) -> None:
+    if threshold is not None and model.threshold is None:
+        raise InvalidInputError("threshold applies only to a model of two classes.")
+
+
 def _flat(term: Term) -> Floats:
     """A term's entries: one for each slot of its axis, or for each cell of a pair."""
     if len(term.sides) == 1:

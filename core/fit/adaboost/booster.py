@@ -9,8 +9,10 @@ from core import parallel
 from core.arrays import Bools, Floats, Ints
 from core.fit.adaboost.search import TIE, Choice, StumpSearch
 from core.fit.adaboost.tally import Entry, Tally
-from core.fit.binning import BinnedTable
-from core.model.losses import Target
+from core.fit.binning import Binned
+from core.fit.adaboost.pair_search import PairSearch
+from core.fit.pairs.grid import Pair
+from core.fit.problem import Problem, Tables
 
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
@@ -47,13 +49,15 @@ class AdaBoost:
 
     def __init__(
         self,
-        table: BinnedTable,
-        target: Target,
+        problem: Problem,
         rows: Ints,
-        directions: list[int],
+        pairs: list[Pair],
         learning_rate: float,
         balanced: bool,
     ) -> None:
+        target, own = problem.target, problem.binned
+        self.pairs, self._n_bins = pairs, int(own.offsets[-1])
+        binned = Binned([*own.columns, *(pair.as_column(own) for pair in pairs)])
         # In class order, each output's positive rows are one run.
         classes = target.values[rows].astype(np.min_scalar_type(target.loss.n_classes))
         order = np.argsort(classes, kind="stable")
@@ -64,10 +68,11 @@ class AdaBoost:
         self._sides_chosen_by = [(slice(0, len(rows)), slice(0, 2))]
         if target.loss.n_classes == 2:
             self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
-        self._table = table
-        self._tally = Tally(table, self.rows)
+        self._binned = binned
+        self._tally = Tally(binned, self.rows)
         self._codes: dict[int, Ints] = {}
-        self._search = StumpSearch(table, directions, target.loss.n_outputs)
+        self._search = StumpSearch(own, target.loss.n_outputs)
+        self._pair_search = PairSearch(pairs, len(own.columns), len(rows)) if pairs else None
         self._learning_rate = learning_rate
         self._least_error = 0.25 / len(rows) if balanced else MIN_ERROR
 
@@ -75,12 +80,12 @@ class AdaBoost:
         self._scale = np.tile([1 / (target.loss.n_classes - 1), 1.0], (target.loss.n_outputs, 1))
         if balanced:
             mass = target.take(rows).class_mass()
-            own = mass[-target.loss.n_outputs :]
-            self._scale[:, 0] = own / np.maximum(mass.sum() - own, mass.sum() * 1e-12)
+            positive = mass[-target.loss.n_outputs :]
+            self._scale[:, 0] = positive / np.maximum(mass.sum() - positive, mass.sum() * 1e-12)
         self._rebuild()
         self.rounds: list[Round] = []
         self.stop_reason: str | None = None
-        self.sums = np.zeros((table.offsets[-1], target.loss.n_outputs))
+        self.sums = np.zeros((binned.offsets[-1], target.loss.n_outputs))
 
     def advance(self) -> bool:
         """Add a stump, unless none can help."""
@@ -88,11 +93,13 @@ class AdaBoost:
             return False
         signed = self._histogram[:, 1] * self._scale[:, 1:]
         signed -= self._histogram[:, 0] * self._scale[:, :1]
-        choice = self._search.best(signed)
-        if choice.edge <= TIE:
+        choice = self._search.best(signed[:, : self._n_bins])
+        if self._pair_search:
+            choice = self._pair_search.best(signed[:, self._n_bins :], choice)
+        if choice.advantage <= TIE:
             self.stop_reason = "No stump does better than chance."
             return False
-        error = max(0.0, (1 - choice.edge) / 2)
+        error = max(0.0, (1 - choice.advantage) / 2)
         floored = max(error, self._least_error)
         alpha = math.log((1 - floored) / floored) / 2
         if error < MIN_ERROR:
@@ -101,11 +108,16 @@ class AdaBoost:
         if not (self.stop_reason and self._least_error > MIN_ERROR):
             alpha *= self._learning_rate
         self.rounds.append(Round(choice, error, alpha))
-        start, stop = self._table.offsets[choice.feature or 0 :][:2]
+        start, stop = self._binned.offsets[choice.feature or 0 :][:2]
         self.sums[start:stop] += np.where(choice.above, alpha, -alpha)[:, None] * choice.polarity
         if not self.stop_reason:
             self._reweigh(choice, alpha)
         return True
+
+    def tables(self, prior: Floats, factor: float) -> Tables:
+        """The sums so far, times `factor`."""
+        by_bin, *by_pair = np.split(self.sums * factor, self._binned.offsets[-len(self.pairs) - 1 : -1])
+        return Tables(prior, by_bin, dict(zip(self.pairs, by_pair, strict=True)))
 
     def weights(self) -> Floats:
         """The weight in force of each output and row, in the order of `rows`."""
@@ -127,7 +139,7 @@ class AdaBoost:
                     factor[:, label] = 1 / factor[:, label]
             self._patch(visited.nonzero()[0], factor**-2, counted=1.0)
             self._scale *= factor
-        first_feature = self._histogram[:, :, : self._table.offsets[1]]
+        first_feature = self._histogram[:, :, : self._binned.offsets[1]]
         self._scale /= np.add.reduce(first_feature * self._scale[:, :, None], axis=None)
 
         self._age += 1
@@ -138,11 +150,11 @@ class AdaBoost:
                 self._rebuild()
 
     def _rows_above(self, feature: int, above: Bools) -> Bools:
-        column = self._table.columns[feature]
+        column = self._binned.columns[feature]
         if feature not in self._codes:
             self._codes[feature] = column.codes.take(self.rows)
         codes = self._codes[feature]
-        if not column.ordered:
+        if not column.ordered or column.special or feature >= len(self._binned.columns) - len(self.pairs):
             return above.take(codes)
         rows = codes >= int(above.argmax())
         return rows if above[-1] else rows & (codes != len(above) - 1)
@@ -152,7 +164,7 @@ class AdaBoost:
         self._weights /= self._weights.sum()
         self._scale = np.ones_like(self._scale)
         self._lowest_scale, self._age = self._scale.copy(), 0
-        self._histogram = np.zeros((*self._scale.shape, self._table.offsets[-1]))
+        self._histogram = np.zeros((*self._scale.shape, self._binned.offsets[-1]))
         self._patch(np.arange(len(self.rows)), self._scale, counted=0.0)
 
     def _patch(self, rows: Ints, ratio: Floats, counted: float) -> None:
@@ -162,16 +174,16 @@ class AdaBoost:
         """
         ratios = ratio.tolist()
 
-        def visit(share: slice) -> Floats:
-            histogram = np.zeros_like(self._histogram) if share.start else self._histogram
-            for start in range(share.start, share.stop, _BLOCK_ROWS):
-                block = rows[start : min(start + _BLOCK_ROWS, share.stop)]
+        def visit(portion: slice) -> Floats:
+            histogram = np.zeros_like(self._histogram) if portion.start else self._histogram
+            for start in range(portion.start, portion.stop, _BLOCK_ROWS):
+                block = rows[start : min(start + _BLOCK_ROWS, portion.stop)]
                 self._tally.add(block, self._scale_rows(block, ratios, counted, histogram))
             return histogram
 
-        cells = len(rows) * len(self._table.columns) * len(ratios)
-        shares = parallel.shares(len(rows), cells, most=len(rows) // self._tally.least_rows)
-        for part in parallel.each(visit, shares, cells)[1:]:
+        cells = len(rows) * len(self._binned.columns) * len(ratios)
+        portions = parallel.portions(len(rows), cells, most=len(rows) // self._tally.least_rows)
+        for part in parallel.each(visit, portions, cells)[1:]:
             self._histogram += part
 
     def _scale_rows(

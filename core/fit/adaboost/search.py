@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Floats
-from core.fit.binning import BinnedTable
+from core.fit.binning import Binned
 
-# Edges closer than this are ties: patched histograms are not exact to the last digit.
+# Advantages closer than this are ties: patched histograms are not exact to the last digit.
 TIE = 1e-11
 
 
@@ -15,89 +15,104 @@ TIE = 1e-11
 class Choice:
     """A stump over bins. It votes `polarity`, per output, in the bins that are `above`.
 
-    `edge` is the weight it gets right less the weight it gets wrong. The constant vote has no
-    `feature`.
+    `advantage` is the weight it gets right less the weight it gets wrong. The constant vote has no
+    `feature`. A pair's vote has the `cut`: the last level below on each side.
     """
 
     feature: int | None
     above: Bools
     polarity: Floats
-    edge: float
+    advantage: float
+    cut: tuple[int, int] | None = None
 
 
 class StumpSearch:
     """Tries every split of every feature at once, on a histogram of signed weights."""
 
-    def __init__(self, table: BinnedTable, directions: list[int], n_outputs: int) -> None:
-        self._table = table
-        self._starts, self._missing = table.offsets[:-1], table.offsets[1:] - 1
-        self._resets = (self._missing + table.offsets[-1] * np.arange(n_outputs)[:, None]).ravel()
-        self._owner = np.repeat(np.arange(len(self._starts)), np.diff(table.offsets))
-        ordered = np.array([column.ordered for column in table.columns])
-        gaps = np.array([column.has_missing for column in table.columns])
-        # The candidate at a slot has that bin and all before it below. At a feature's last
+    def __init__(self, binned: Binned, n_outputs: int) -> None:
+        self._binned = binned
+        self._starts, self._missing = binned.offsets[:-1], binned.offsets[1:] - 1
+        self._resets = (self._missing + binned.offsets[-1] * np.arange(n_outputs)[:, None]).ravel()
+        self._owner = np.repeat(np.arange(len(self._starts)), np.diff(binned.offsets))
+        ordered = np.array([column.ordered for column in binned.columns])
+        gaps = np.array([c.has_missing or bool(c.special) for c in binned.columns])
+        directions = np.array([column.direction for column in binned.columns])
+        last = self._starts + [column.n_ordinary - 1 for column in binned.columns]
+        place = np.arange(len(self._owner))
+        self._special = np.flatnonzero((place > last[self._owner]) & (place < self._missing[self._owner]))
+        # The candidate at a bin has that bin and all before it below. At a feature's last
         # value this leaves the missing values alone above.
         usable = ordered[self._owner]
-        usable[self._missing] = False
-        self._direction = np.array(directions)[self._owner] * usable
-        self._direction[self._missing - 1] = 0
-        usable[self._missing - 1] = False
+        usable[self._missing] = usable[self._special] = False
+        self._direction = directions[self._owner] * usable
+        self._direction[last] = 0
+        usable[last] = False
         self._gappy = np.flatnonzero(usable & gaps[self._owner])
         self._gap_of = self._missing[self._owner[self._gappy]]
-        usable[self._missing - 1] = ordered & gaps
+        usable[last] = ordered & gaps
         self._unusable = np.flatnonzero(~usable)
-        self._constrained = any(directions)
+        self._constrained = directions.any()
         self._categorical = np.flatnonzero(~ordered)
         self._categories = np.flatnonzero(~ordered[self._owner])
-        sizes = np.diff(table.offsets)[self._categorical]
+        sizes = np.diff(binned.offsets)[self._categorical]
         self._category_starts = np.cumsum(sizes) - sizes
         self._category_owner = np.repeat(np.arange(len(sizes)), sizes)
 
     def best(self, signed: Floats) -> Choice:
-        """`signed` sums weight times label, with the shape (outputs, slots)."""
+        """`signed` sums weight times label, with the shape (outputs, bins)."""
+        if len(self._special):
+            # At a threshold, special values go with the missing ones. Each may also stand alone.
+            special, signed = signed[:, self._special], signed.copy()
+            np.add.at(signed.T, self._missing[self._owner[self._special]], special.T)
+            signed[:, self._special] = 0
         totals = np.add.reduceat(signed, self._starts, axis=1)
         total = totals[:, :1]
-        # Each feature's last slot takes its total away, so one running sum serves them all.
+        # Each feature's last bin takes its total away, so one running sum serves them all.
         margins = signed * -2.0
         np.add.at(margins.reshape(-1), self._resets, totals.reshape(-1) * 2)
         margins[:, :1] += total
         margins.cumsum(axis=1, out=margins)
-        edges = self._edges(margins, self._direction)
-        edges[self._unusable] = -1
+        advantages = self._advantages(margins, self._direction)
+        advantages[self._unusable] = -1
         if len(self._gappy):
             lowered = margins[:, self._gappy] - 2 * signed[:, self._gap_of]
-            edges_lowered = self._edges(lowered, self._direction[self._gappy])
-            better = edges_lowered > edges[self._gappy] - TIE
+            lowered_advantages = self._advantages(lowered, self._direction[self._gappy])
+            better = lowered_advantages > advantages[self._gappy] - TIE
             margins[:, self._gappy[better]] = lowered[:, better]
-            edges[self._gappy[better]] = edges_lowered[better]
+            advantages[self._gappy[better]] = lowered_advantages[better]
+        if len(self._special):
+            margins[:, self._special] = alone = 2 * special - total
+            advantages[self._special] = np.abs(alone).sum(axis=0)
         if len(self._categorical):
             sides, category_margins = self._split_categories(signed[:, self._categories])
             margins[:, self._starts[self._categorical]] = category_margins
-            edges[self._starts[self._categorical]] = np.abs(category_margins).sum(axis=0)
+            advantages[self._starts[self._categorical]] = np.abs(category_margins).sum(axis=0)
 
-        best = int(edges.argmax())
-        top, constant = float(edges[best]), sum(map(abs, total[:, 0].tolist()))
+        best = int(advantages.argmax())
+        top, constant = float(advantages[best]), sum(map(abs, total[:, 0].tolist()))
         if constant > top + TIE:
             return _constant_vote(total)
-        slot = int((edges[: best + 1] >= top - TIE).argmax())
-        feature = int(self._owner[slot])
-        column = self._table.columns[feature]
-        if column.ordered:
-            above = np.arange(len(column.mass)) > slot - self._starts[feature]
-            if column.has_missing and above[:-1].any():
-                above[-1] = not better[np.searchsorted(self._gappy, slot)]
+        at = int((advantages[: best + 1] >= top - TIE).argmax())
+        feature = int(self._owner[at])
+        column = self._binned.columns[feature]
+        if at - self._starts[feature] >= column.n_ordinary:
+            above = np.arange(len(column.mass)) == at - self._starts[feature]
+        elif column.ordered:
+            above = np.arange(len(column.mass)) > at - self._starts[feature]
+            if (column.has_missing or column.special) and above[: column.n_ordinary].any():
+                above[column.n_ordinary :] = not better[np.searchsorted(self._gappy, at)]
         else:
             above = sides[self._category_owner == np.searchsorted(self._categorical, feature)] > 0
             held = above[column.mass > 0]
             if held.all() or not held.any():
                 return _constant_vote(total)
-        return Choice(feature, above, _signs(margins[:, slot]), float(edges[slot]))
+        return Choice(feature, above, signs(margins[:, at]), float(advantages[at]))
 
-    def _edges(self, margins: Floats, direction: Floats) -> Floats:
-        edges: Floats = np.abs(margins[0]) if len(margins) == 1 else np.abs(margins).sum(axis=0)
+    def _advantages(self, margins: Floats, direction: Floats) -> Floats:
+        advantages: Floats = np.abs(margins[0]) if len(margins) == 1 else np.abs(margins).sum(axis=0)
         if self._constrained:
-            edges[margins[0] * direction < 0] = 0
-        return edges
+            advantages[margins[0] * direction < 0] = 0
+        return advantages
 
     def _split_categories(self, signed: Floats) -> tuple[Floats, Floats]:
         """A side for each category, and each feature's margins.
@@ -107,19 +122,18 @@ class StumpSearch:
         """
         starts, owner = self._category_starts, self._category_owner
         leading = np.add.reduceat(np.abs(signed), starts, axis=1).argmax(axis=0)
-        sides = _signs(signed[leading[owner], np.arange(len(owner))])
+        sides = signs(signed[leading[owner], np.arange(len(owner))])
         margins = np.add.reduceat(signed * sides, starts, axis=1)
         for _ in range(2 if len(signed) > 1 else 0):
-            sides = _signs((signed * _signs(margins)[:, owner]).sum(axis=0))
+            sides = signs((signed * signs(margins)[:, owner]).sum(axis=0))
             margins = np.add.reduceat(signed * sides, starts, axis=1)
         return sides, margins
 
 
 def _constant_vote(total: Floats) -> Choice:
-    return Choice(None, np.ones(1, bool), _signs(total[:, 0]), float(np.abs(total).sum()))
+    return Choice(None, np.ones(1, bool), signs(total[:, 0]), float(np.abs(total).sum()))
 
 
-def _signs(values: Floats) -> Floats:
+def signs(values: Floats) -> Floats:
     """Zero, within rounding, counts as positive."""
-    signs: Floats = np.copysign(1.0, values + TIE / 100)
-    return signs
+    return np.asarray(np.copysign(1.0, values + TIE / 100))

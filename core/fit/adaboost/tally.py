@@ -1,4 +1,12 @@
-"""Adds the weights of rows into histograms over all slots: the inner loop of AdaBoost."""
+"""Adds the weights of rows into histograms over all bins: the inner loop of AdaBoost.
+
+For each bin b of each column, histogram[b] += the sum of the weights of the rows in b. NumPy's
+`bincount` does that for one array of bin numbers, so columns are laid out for few, long calls:
+
+- A band is columns side by side, with their bins numbered consecutively.
+- A pack is columns as the digits of one number. Its joint histogram takes one pass over the rows,
+  and each column's own is that summed over the other digits.
+"""
 
 from dataclasses import dataclass
 
@@ -6,9 +14,9 @@ import numpy as np
 
 from core import parallel
 from core.arrays import Floats, Ints, sum_by
-from core.fit.binning import BinnedColumn, BinnedTable
+from core.fit.binning import side_by_side, BinnedColumn, Binned
 
-# A histogram over all slots, a run of the rows in hand, and the weight to add for each of those.
+# A histogram over all bins, a run of the rows in hand, and the weight to add for each of those.
 Entry = tuple[Floats, slice, Floats]
 
 _BAND_FEATURES = 64
@@ -24,16 +32,16 @@ class _Band:
     """Features side by side, (rows, features), so that one call counts them all."""
 
     span: slice
-    slots: Ints
+    bins: Ints
 
     def add(self, rows: Ints, entries: list[Entry]) -> None:
-        size, width = self.span.stop - self.span.start, self.slots.shape[1]
+        size, width = self.span.stop - self.span.start, self.bins.shape[1]
         for block in parallel.blocks(len(rows), max(_BAND_CELLS, 4 * size) // width):
-            slots = self.slots.take(rows[block], axis=0)
+            bins = self.bins.take(rows[block], axis=0)
             for histogram, run, weights in entries:
                 start, stop = max(run.start, block.start), min(run.stop, block.stop)
                 if start < stop:
-                    cells = slots[start - block.start : stop - block.start].ravel()
+                    cells = bins[start - block.start : stop - block.start].ravel()
                     by_cell = weights[start - run.start : stop - run.start].repeat(width)
                     histogram[self.span] += np.bincount(cells, by_cell, size)
 
@@ -63,17 +71,17 @@ class Tally:
     narrow enough for their part of the histogram to stay in the cache.
     """
 
-    def __init__(self, table: BinnedTable, rows: Ints) -> None:
-        groups = _packable([_bins(column) for column in table.columns], len(rows))
-        packs = parallel.each(lambda g: _pack(table, g, rows), groups, len(rows) * len(groups))
-        loose = sorted(set(range(len(table.columns))).difference(*groups))
+    def __init__(self, binned: Binned, rows: Ints) -> None:
+        groups = _packable([_bins(column) for column in binned.columns], len(rows))
+        packs = parallel.each(lambda g: _pack(binned, g, rows), groups, len(rows) * len(groups))
+        loose = sorted(set(range(len(binned.columns))).difference(*groups))
         self._parts: list[_Band | _Pack] = [*packs]
         for band in parallel.blocks(len(loose), _BAND_FEATURES):
             first, last = loose[band][0], loose[band][-1]
-            slots = table.slots(rows, loose[band])
-            self._parts.append(_Band(slice(*table.offsets[[first, last + 1]].tolist()), slots))
+            bins = side_by_side([binned.columns[i].codes for i in loose[band]], binned.offsets[[*loose[band], last + 1]] - binned.offsets[first], rows)
+            self._parts.append(_Band(slice(*binned.offsets[[first, last + 1]].tolist()), bins))
         # With fewer rows than this, a thread's own histograms cost more than it saves.
-        self.least_rows = 2 * max([int(np.diff(table.offsets).mean()), *(p.size for p in packs)])
+        self.least_rows = 2 * max([int(np.diff(binned.offsets).mean()), *(p.size for p in packs)])
 
     def add(self, rows: Ints, entries: list[Entry]) -> None:
         for part in self._parts:
@@ -94,10 +102,10 @@ def _packable(sizes: list[int], n_rows: int) -> list[list[int]]:
     return [group for group in groups if len(group) > 1]
 
 
-def _pack(table: BinnedTable, features: list[int], rows: Ints) -> _Pack:
-    codes, spans, size = np.zeros(len(table.columns[0].codes), np.uint32), list[slice](), 1
+def _pack(binned: Binned, features: list[int], rows: Ints) -> _Pack:
+    codes, spans, size = np.zeros(len(binned.columns[0].codes), np.uint32), list[slice](), 1
     for feature in features:
-        column, start = table.columns[feature], int(table.offsets[feature])
+        column, start = binned.columns[feature], int(binned.offsets[feature])
         codes *= _bins(column)
         codes += column.codes
         spans.append(slice(start, start + _bins(column)))

@@ -1,6 +1,7 @@
 """Fits stumps to one feature's histogram by damped Newton steps.
 
-Arrays have the shape (fits, outputs, bins). A split's evidence is its squared z-score: about 1
+Arrays have the shape (fits, outputs, bins). With a bin's negative gradient G and curvature H, its
+Newton step is G / H. The evidence for a step is its squared z-score, G² / Var(G), which is about 1
 for noise. Steps are shrunk by their evidence, so strong features are learnt first.
 """
 
@@ -27,9 +28,9 @@ class Damping:
     evidence: float
 
 
-LOG_LOSS = Damping(row=1.0, category=8.0, tail=0.0, evidence=3.0)
+CLASSES = Damping(row=1.0, category=8.0, tail=0.0, evidence=3.0)
 # Squared errors have heavy tails, and a split near the end of a range would chase them.
-SQUARED_LOSS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0)
+AMOUNTS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0)
 
 
 @dataclass
@@ -53,10 +54,13 @@ class Histogram:
         return Histogram(self.gradient[..., which], self.curvature[..., which], spread)
 
 
-def level_step(
+def separate_step(
     histogram: Histogram, damping: Damping, effort: float, noise: Floats | float
 ) -> Floats:
-    """A step for each bin on its own, as for categories. `effort` is in stumps."""
+    """A step for each bin on its own, as for categories. `effort` is in stumps.
+
+    A stump takes G / (H + damping), times z² / (z² + degrees of freedom) for all bins together.
+    """
     damped = histogram.curvature + damping.category
     step = histogram.gradient / damped
     evidence = _sum(step * histogram.gradient) / noise
@@ -73,6 +77,12 @@ def ordered_step(
 
     Each of the `effort` stumps is spread over all thresholds by their evidence, instead of being
     put on the best one, so that shapes come out smooth where the data cannot tell them apart.
+    With the sums G and H of all bins, G' and H' below a threshold, and s = H' / H:
+
+    1. The threshold's jump is (s G - G') / (H' (1 - s) + damping), with its own z².
+    2. The jumps are weighted in proportion to z³, and added up to a shape f.
+    3. A line search gives the shape the length Σ f G / Σ f² H.
+    4. That is shrunk by z² / (z² + damping), for the weighted mean of z².
     """
     gradient, curvature, noise = histogram.gradient.copy(), histogram.curvature, histogram.noise()
     running = np.cumsum(curvature, axis=2)

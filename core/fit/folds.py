@@ -1,0 +1,39 @@
+"""Which rows are held out together."""
+
+import numpy as np
+
+from core.arrays import Ints
+from core.model.losses import Target
+
+FOLDS = 5
+_MIN_ROWS = 20
+
+
+def can_search(folds: Ints) -> bool:
+    counts = np.bincount(folds + 1, minlength=FOLDS + 1)[1:]
+    return bool(counts.all() and counts.sum() >= _MIN_ROWS)
+
+
+def assign_folds(target: Target, groups: Ints | None, seed: int) -> Ints:
+    """A stratified fold for each row, which keeps groups whole.
+
+    Fold -1 is never held out: it takes the groups that are all there is of some class.
+    """
+    units = np.arange(len(target.values)) if groups is None else groups
+    count = int(units.max()) + 1
+    typical = np.bincount(units, target.values, count) / np.bincount(units, minlength=count)
+    random, dealt = np.random.default_rng(seed), np.arange(count)
+    shuffled = random.permutation(count)
+    if seed and not target.loss.n_classes:
+        # Amounts seldom tie, so shuffling alone would leave every seed with the folds of seed 0.
+        dealt += random.integers(FOLDS, size=count)[dealt // FOLDS]
+    fold_of_unit = np.empty(count, np.intp)
+    fold_of_unit[shuffled[np.argsort(typical[shuffled], kind="stable")]] = dealt % FOLDS
+    folds = fold_of_unit[units]
+    if target.loss.n_classes:
+        cells = np.bincount(target.values * FOLDS + folds, minlength=target.loss.n_classes * FOLDS)
+        lonely = np.count_nonzero(cells.reshape(-1, FOLDS), axis=1) < 2
+        fold_of_unit[units[lonely[target.values]]] = -1
+    return fold_of_unit[units]
+
+

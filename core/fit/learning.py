@@ -1,0 +1,159 @@
+"""From typed columns to a fitted ensemble: bins, folds, and the learner that the recipe names."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.arrays import Floats, Ints
+from core.errors import listed, quoted
+from core.fit import checks, tuning
+from core.fit.adaboost import learner as adaboost
+from core.fit.assembly import Ensemble
+from core.fit.binning import Binned, Pooling, bin_dataset
+from core.fit.dataset import Dataset
+from core.fit.folds import assign_folds, can_search
+from core.fit.holdout import Search
+from core.fit.knobs import K
+from core.fit.leakage import Giveaways, copies
+from core.fit.newton import learner as newton
+from core.fit.pairs import selection
+from core.fit.pairs.entry import PairEntry, pair_of
+from core.fit.problem import Problem, Progress, between
+from core.fit.steps import with_few_steps
+from core.fit.tuning import Wanted
+from core.model.losses import Target
+from core.model.recipe import Algorithm, Recipe
+from core.model.record import CurvePoint
+
+_ROUNDS_UNCHECKED = 10
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """`found` has logits for held-out rows, if any were held out."""
+
+    ensemble: Ensemble
+    curve: list[CurvePoint]
+    found: Search | None
+    warnings: list[str]
+
+
+def learn(data: Dataset, recipe: Recipe, progress: Progress) -> Learnt:
+    algorithm, losses = checks.algorithm_for(recipe, data), checks.losses_for(recipe, data)
+    target = Target(data.target, row_weights(data, recipe), losses[0], data.exposure)
+    problem = Problem(_bin(data, recipe, algorithm), target, recipe)
+    wanted = checks.pairs_for(recipe, algorithm, problem.binned, target.loss.n_outputs)
+    stepped, warnings = bool(recipe.max_steps or recipe.min_share), list[str]()
+    folds = None
+    if not recipe.n_estimators or wanted.most or stepped or not data.classes:
+        folds = _folds(problem, data.groups, warnings)
+    giveaways = Giveaways(target)
+    alone = giveaways.features(problem.binned)
+
+    if stepped:
+        problem = _stepped(problem, folds, between(progress, 0, 0.5))
+        progress = between(progress, 0.5, 1)
+    found: Search | None
+    if recipe.n_estimators or folds is None:
+        ensemble, curve, found = _fixed(problem, algorithm, folds, wanted, progress)
+    else:
+        if algorithm == "adaboost":
+            ensemble, found = tuning.tune_adaboost(problem, folds, wanted, progress)
+        else:
+            ensemble, found = tuning.tune_newton(problem, losses, folds, wanted, progress)
+        curve = found.curve
+
+    warnings[:0] = [
+        f"{quoted(name)} alone gives the target away, in all or many rows; "
+        "if it will not be known when you predict, ignore it."
+        for name in alone
+    ]
+    if not alone and (two := giveaways.pair(ensemble.problem.binned, ensemble.tables)):
+        warnings.append(
+            f"The pair {listed(two)} gives the target away; "
+            "if either will not be known when you predict, ignore it."
+        )
+    if not ensemble.grids and not any(getattr(stump, "feature", 1) for stump in ensemble.stumps):
+        warnings.append(
+            "No feature helps on its own, so the model gives every row the "
+            f"{'base rate' if data.classes else 'mean'}."
+        )
+    return Learnt(ensemble, curve, found, warnings)
+
+
+def row_weights(data: Dataset, recipe: Recipe) -> Floats:
+    """Weights that add up to the rows' worth of evidence."""
+    given = np.ones(len(data.target)) if data.weights is None else data.weights
+    weights = given
+    if data.weights is not None:
+        weights = np.maximum(given / given.max(), 1e-200)
+        # Whole weights are counts of rows, unless rows are held out, where each is still one row.
+        counts = recipe.n_estimators and (given == np.rint(given)).all() and given.max() < 1e9
+        weights = given if counts else weights * weights.sum() / np.square(weights).sum()
+    if recipe.class_weight:
+        mass = np.bincount(data.target, weights)
+        weights = weights / mass[data.target] * mass.mean()
+    return weights
+
+
+def _bin(data: Dataset, recipe: Recipe, algorithm: Algorithm) -> Binned:
+    pooling = (adaboost if algorithm == "adaboost" else newton).pooling(recipe, len(data.target))
+    if stepped := recipe.max_steps or recipe.min_share:
+        # Categories are merged by their effects, which a few rows would set by chance.
+        pooling = Pooling(0, min(K.get("rare", 30), len(data.target) // 50 + 1))
+    binned = bin_dataset(data, recipe, pooling, calendars=not stepped)
+    if not recipe.n_estimators:
+        return binned
+    # With no held-out rows to ask, a calendar part is used only if a pair names it.
+    named = {name for pair in recipe.pairs for name in pair} if isinstance(recipe.pairs, list) else ()
+    return Binned([column for column in binned.columns if not column.part or column.name in named])
+
+
+def _folds(problem: Problem, groups: Ints | None, warnings: list[str]) -> Ints | None:
+    """Each row's fold, or None if there are too few rows."""
+    notes = []
+    if groups is None and (groups := copies(problem.binned, problem.target)) is not None:
+        notes.append(
+            f"{len(groups) - groups.max() - 1:,} rows repeat another row in the columns used. All "
+            "were learnt from, and copies were held out together so as not to flatter the model."
+        )
+    folds = assign_folds(problem.target, groups, problem.recipe.seed)
+    if not can_search(folds):
+        notes.append(
+            f"There are too few rows{' or groups' * (groups is not None)} to hold any "
+            f"out, so {_ROUNDS_UNCHECKED} rounds were run and quality on new rows is unknown."
+        )
+    warnings += [] if problem.recipe.n_estimators else notes
+    return folds if can_search(folds) else None
+
+
+def _stepped(problem: Problem, folds: Ints | None, progress: Progress) -> Problem:
+    fine = problem.at_default_rate()
+    if folds is None:
+        return with_few_steps(problem, newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, False)[0])
+    held = tuning.held_rows(fine, folds, newton.CROSS_VALIDATION_CELLS)
+    return with_few_steps(problem, selection.average(fine, newton.search(fine, held, None, progress).fits, []))
+
+
+def _fixed(
+    problem: Problem, algorithm: Algorithm, folds: Ints | None, wanted: Wanted, progress: Progress
+) -> tuple[Ensemble, list[CurvePoint], Search | None]:
+    """Just so many rounds on all rows. Rows are held out only to find pairs and intervals."""
+    rounds, binned = problem.recipe.n_estimators or _ROUNDS_UNCHECKED, problem.binned
+    outputs = problem.target.loss.n_outputs
+    pairs = [pair_of(binned, key, np.zeros((binned.offsets[-1], outputs))) for key in wanted.named or ()]
+    if folds is not None and wanted.most:
+        paired = tuning.scout(problem, folds, wanted, between(progress, 0, 0.5))
+        pairs, progress = tuning.pairs_of(problem, paired) if paired else pairs, between(progress, 0.5, 1)
+    if algorithm == "adaboost":
+        return *adaboost.fixed(problem, rounds, pairs, progress), None
+    keys = [pair.key for pair in pairs]
+    entry = PairEntry(problem, 0, len(keys), keys, per_sweep=len(keys)) if keys else None
+    found = None
+    if folds is not None and not problem.target.loss.n_classes:
+        held = tuning.held_rows(problem, folds, newton.CROSS_VALIDATION_CELLS // 10)
+        found = newton.held_out_after(problem, held, rounds, entry, between(progress, 0, 0.5))
+        progress = between(progress, 0.5, 1)
+    tables, curve = newton.refit(problem, rounds, entry, progress, growing=False)
+    ending = f"Ran all {rounds:,} rounds." if curve[-1].rounds == rounds else "No stump can help."
+    return newton.ensemble(problem, tables, ending), curve, found

@@ -1,0 +1,1 @@
+"""Pairs of features: which to learn together, and over which levels."""
