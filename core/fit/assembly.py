@@ -81,6 +81,7 @@ def step_stumps(binned: Binned, sums: Floats, tolerance: float) -> tuple[list[St
             continue
         bins = np.arange(len(column.mass))
         plain = split(column, bins < 0)
+        plain.pop("categories", None)
         if column.ordered:
             bands = np.floor((levels - levels[0]) / tolerance + 0.5)
             cuts = np.flatnonzero((bands[1:] != bands[:-1]).any(axis=1))
@@ -97,7 +98,7 @@ def step_stumps(binned: Binned, sums: Floats, tolerance: float) -> tuple[list[St
             # Bin 0, which holds all the rare categories if any do, is the base level.
             by_category = (levels - levels[0])[column.bin_of_category].tolist()
             stumps += [
-                StepStump(**plain | {"categories": [category]}, step=step)
+                StepStump(**plain, categories=[category], step=step)
                 for category, step in zip(column.column.categories, by_category, strict=True)
                 if any(step)
             ]

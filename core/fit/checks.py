@@ -55,7 +55,11 @@ def _check_features(recipe: Recipe, data: Dataset) -> None:
         ("have cuts", recipe.cuts),
     ):
         for name in names:
-            if names is not recipe.special and names is not recipe.cuts and len(data.classes or ()) > 2:
+            if (
+                names is not recipe.special
+                and names is not recipe.cuts
+                and len(data.classes or ()) > 2
+            ):
                 cause = "with more than two classes there is no one score to keep monotone"
             elif name not in types:
                 cause = "it is not a feature of the model"
@@ -68,11 +72,13 @@ def _check_features(recipe: Recipe, data: Dataset) -> None:
             raise InvalidInputError(f"{quoted(name)} cannot {asked}: {cause}.")
     for name, cuts in recipe.cuts.items():
         if not is_ascending(cuts):
-            raise InvalidInputError(f"The cuts of {quoted(name)} must be in ascending order, each once.")
+            raise InvalidInputError(
+                f"The cuts of {quoted(name)} must be in ascending order, each once."
+            )
     for name, codes in recipe.special.items():
         if len(codes) > _MOST_CODES:
             raise InvalidInputError(
-                f"{quoted(name)} has more than {_MOST_CODES} special values; list it under categorical."
+                f"{quoted(name)} has over {_MOST_CODES} special values; make it categorical."
             )
 
 

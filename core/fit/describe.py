@@ -62,7 +62,11 @@ def _distribution(
         keep = jumps[:-1] | (mass[1:] * _QUANTILES > mass.sum()) | (len(mass) <= _QUANTILES)
         keep[binned.edges.searchsorted(needed)] = True
         keep |= binned.by_hand
-        described = {"edges": binned.edges[keep].tolist(), "special": binned.special, "by_hand": binned.by_hand}
+        described = {
+            "edges": binned.edges[keep].tolist(),
+            "special": binned.special,
+            "by_hand": binned.by_hand,
+        }
         keys, mass = binned.codes, binned.mass
         starts = np.concatenate(
             [[0], np.flatnonzero(keep) + 1, range(binned.n_ordinary, len(mass))]

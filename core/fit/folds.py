@@ -35,5 +35,3 @@ def assign_folds(target: Target, groups: Ints | None, seed: int) -> Ints:
         lonely = np.count_nonzero(cells.reshape(-1, FOLDS), axis=1) < 2
         fold_of_unit[units[lonely[target.values]]] = -1
     return fold_of_unit[units]
-
-

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.fit.problem import Tables
-
 from core.arrays import Ints
 from core.fit.binning import Binned
+from core.fit.problem import Tables
 from core.model.losses import Target
 
 _SAMPLE = 2_000
@@ -50,7 +49,9 @@ class Giveaways:
             for i, column in enumerate(binned.columns)
         }
         paired = {p.key: table.take(p.cells(binned), axis=0) for p, table in fit.by_pair.items()}
-        strongest = sorted(effects, key=lambda key: -np.abs(effects[key] - effects[key].mean(0)).sum())
+        strongest = sorted(
+            effects, key=lambda key: -np.abs(effects[key] - effects[key].mean(0)).sum()
+        )
         for keys in (strongest[:2], *paired):
             logits = sum((effects[key] for key in keys), fit.prior)
             logits = logits + sum(own for key, own in paired.items() if {*key} == {*keys})
@@ -78,7 +79,11 @@ def copies(binned: Binned, target: Target) -> Ints | None:
     """
     count = len(target.values)
     alike_by_chance = count * np.prod(
-        [np.square(column.mass / column.mass.sum()).sum() for column in binned.columns if not column.part]
+        [
+            np.square(column.mass / column.mass.sum()).sum()
+            for column in binned.columns
+            if not column.part
+        ]
     )
     if alike_by_chance > _UNLIKELY:
         return None

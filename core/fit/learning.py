@@ -1,6 +1,6 @@
 """From typed columns to a fitted ensemble: bins, folds, and the learner that the recipe names."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -105,7 +105,9 @@ def _bin(data: Dataset, recipe: Recipe, algorithm: Algorithm) -> Binned:
     if not recipe.n_estimators:
         return binned
     # With no held-out rows to ask, a calendar part is used only if a pair names it.
-    named = {name for pair in recipe.pairs for name in pair} if isinstance(recipe.pairs, list) else ()
+    named = (
+        {name for pair in recipe.pairs for name in pair} if isinstance(recipe.pairs, list) else ()
+    )
     return Binned([column for column in binned.columns if not column.part or column.name in named])
 
 
@@ -130,9 +132,13 @@ def _folds(problem: Problem, groups: Ints | None, warnings: list[str]) -> Ints |
 def _stepped(problem: Problem, folds: Ints | None, progress: Progress) -> Problem:
     fine = problem.at_default_rate()
     if folds is None:
-        return with_few_steps(problem, newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, False)[0])
+        return with_few_steps(
+            problem, newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, False)[0]
+        )
     held = tuning.held_rows(fine, folds, newton.CROSS_VALIDATION_CELLS)
-    return with_few_steps(problem, selection.average(fine, newton.search(fine, held, None, progress).fits, []))
+    return with_few_steps(
+        problem, selection.average(fine, newton.search(fine, held, None, progress).fits, [])
+    )
 
 
 def _fixed(
@@ -141,10 +147,15 @@ def _fixed(
     """Just so many rounds on all rows. Rows are held out only to find pairs and intervals."""
     rounds, binned = problem.recipe.n_estimators or _ROUNDS_UNCHECKED, problem.binned
     outputs = problem.target.loss.n_outputs
-    pairs = [pair_of(binned, key, np.zeros((binned.offsets[-1], outputs))) for key in wanted.named or ()]
+    pairs = [
+        pair_of(binned, key, np.zeros((binned.offsets[-1], outputs))) for key in wanted.named or ()
+    ]
     if folds is not None and wanted.most:
         paired = tuning.scout(problem, folds, wanted, between(progress, 0, 0.5))
-        pairs, progress = tuning.pairs_of(problem, paired) if paired else pairs, between(progress, 0.5, 1)
+        pairs, progress = (
+            tuning.pairs_of(problem, paired) if paired else pairs,
+            between(progress, 0.5, 1),
+        )
     if algorithm == "adaboost":
         return *adaboost.fixed(problem, rounds, pairs, progress), None
     keys = [pair.key for pair in pairs]

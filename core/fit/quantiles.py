@@ -62,5 +62,3 @@ def even_cuts(mass: Floats, bins: int) -> Ints:
     chosen = np.zeros(len(mass), bool)
     chosen[np.concatenate([quantiles, alone - 1, alone])] = True
     return np.flatnonzero(chosen[:-1])
-
-

@@ -50,7 +50,9 @@ def _best_cuts(
     Dynamic programming finds the runs with the least Σ w (effect - the run's mean)², which are
     those with the greatest Σ over runs of (Σ w effect)² / Σ w. Each run must earn a fixed price.
     """
-    inner = even_cuts(mass, _MOST_CANDIDATES) if len(mass) > _MOST_CANDIDATES else range(len(mass) - 1)
+    inner = (
+        even_cuts(mass, _MOST_CANDIDATES) if len(mass) > _MOST_CANDIDATES else range(len(mass) - 1)
+    )
     ends = np.array([-1, *inner, len(mass) - 1])
 
     def between_ends(by_bin: Floats) -> Floats:
@@ -60,7 +62,9 @@ def _best_cuts(
     centred = effects - weights @ effects / (weights.sum() + 1e-300)
     squares = sum(np.square(between_ends(weights * own)) for own in centred.T)
     allowed = between_ends(mass) >= max(least_mass, 1e-300)
-    worth = np.where(allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 1.0), -np.inf)
+    worth = np.where(
+        allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 1.0), -np.inf
+    )
     # best[k][j] is the greatest worth of k runs that stop at end j.
     best, starts = [np.append(0, np.full(len(ends) - 1, -np.inf))], []
     for _ in range(min(most or len(ends), len(ends) - 1)):
@@ -80,7 +84,9 @@ def _round_edges(column: BinnedColumn, cuts: Ints) -> Floats:
     values, edges = column.column.read(), []
     for cut in cuts:
         low = values.max(where=column.codes <= cut, initial=-np.inf)
-        high = values.min(where=(column.codes > cut) & (column.codes < column.n_ordinary), initial=np.inf)
+        high = values.min(
+            where=(column.codes > cut) & (column.codes < column.n_ordinary), initial=np.inf
+        )
         edges.append(roundest(float(low), float(high), column.column.type == "date"))
     return np.array(edges)
 

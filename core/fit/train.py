@@ -14,7 +14,6 @@ from core.fit.dataset import Dataset
 from core.fit.learning import Learnt, learn, row_weights
 from core.fit.problem import Progress, between
 from core.inspect.contributions import Explainer
-from core.inspect.evaluation import logits_of
 from core.inspect.quality import Judged, baseline
 from core.model.calendar import axis_name
 from core.model.compile import Compiler
@@ -45,7 +44,9 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
     everything, tested = data, np.flatnonzero(False if data.test is None else data.test)
     if data.test is not None:
         if len(tested) in (0, len(data.target)):
-            raise InvalidInputError("The test column must be true in some rows, and false in others.")
+            raise InvalidInputError(
+                "The test column must be true in some rows, and false in others."
+            )
         data = data.take(np.flatnonzero(~data.test))
     dated = data.time is not None or any(column.type == "date" for column in data.columns)
     learnt = learn(data, recipe, between(progress, 0, 0.55 if dated else 1))
@@ -75,7 +76,11 @@ def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
     held, errors = None, learnt.found
     if errors and not recipe.n_estimators:
         held = Judged(target.take(errors.rows), errors.logits, stored_threshold)
-    folds = "five-fold cross-validation" if errors and len(errors.held) > 1 else "a fifth of the rows, held out"
+    folds = (
+        "five-fold cross-validation"
+        if errors and len(errors.held) > 1
+        else "a fifth of the rows, held out"
+    )
     metrics = Metrics(
         held_out=held and held.quality(folds + weighting),
         training=training.quality("the rows the model learnt from, which flatter it" + weighting),
@@ -97,7 +102,9 @@ def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
         exposure=recipe.exposure,
         threshold=stored_threshold,
         n_stumps=len(ensemble.stumps),
-        columns=describe.features(problem.binned.columns, ensemble.edges(), problem.target, data.weights),
+        columns=describe.features(
+            problem.binned.columns, ensemble.edges(), problem.target, data.weights
+        ),
         intercept=ensemble.intercept.tolist(),
         scale=ensemble.scale,
         non_negative=not data.classes and bool(data.target.min() >= 0),
@@ -108,9 +115,15 @@ def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
         warnings=learnt.warnings,
         recipe=recipe,
         learning_curve=learnt.curve,
-        diagnostics=(held or training).diagnostics("held_out" if held else "training", bool(weighting)),
-        score_shares=describe.score_shares(logits / ensemble.scale, data.weights, stored_threshold, ensemble.scale),
-        residuals=describe.residuals(target.take(errors.rows), errors.logits) if errors and not data.classes else None,
+        diagnostics=(held or training).diagnostics(
+            "held_out" if held else "training", bool(weighting)
+        ),
+        score_shares=describe.score_shares(
+            logits / ensemble.scale, data.weights, stored_threshold, ensemble.scale
+        ),
+        residuals=describe.residuals(target.take(errors.rows), errors.logits)
+        if errors and not data.classes
+        else None,
         fingerprint="",
     )
 
@@ -136,7 +149,7 @@ def _quality(model: Model, rows: Dataset, basis: str) -> Quality:
     scorer, inputs = Scorer(model), [column.read() for column in rows.columns]
     values = np.array(inputs if rows.exposure is None else [*inputs, rows.exposure])
     target = Target(rows.target, row_weights(rows, model.recipe), scorer.loss, rows.exposure)
-    judged = Judged(target, logits_of(scorer, values), model.threshold)
+    judged = Judged(target, scorer.logits(scorer.scores(values)), model.threshold)
     return judged.quality(basis + _weighting(model.recipe))
 
 
@@ -155,12 +168,14 @@ def _later(model: Model, data: Dataset, progress: Progress) -> Quality | None:
         if data.time is None:
             return None
         raise InvalidInputError(
-            f"{quoted(name)} cannot order the rows: its earliest four fifths and the rest each need "
-            f"{_LEAST_LATER_ROWS} rows, and the earliest more than one value of the target."
+            f"{quoted(name)} cannot order the rows: its earliest four fifths and the rest need "
+            f"{_LEAST_LATER_ROWS} rows each, and the earliest more than one value of the target."
         )
     past = data.take(early)
     earlier = _document(past, model.recipe, learn(past, model.recipe, progress))
-    return _quality(earlier, data.take(late), f"the latest fifth of the rows by {quoted(name)}, learnt without")
+    return _quality(
+        earlier, data.take(late), f"the latest fifth of the rows by {quoted(name)}, learnt without"
+    )
 
 
 def _split_in_time(times: Floats) -> tuple[Ints, Ints]:

@@ -60,7 +60,7 @@ def tune_newton(
     used = _without_idle_parts(problem, found, keys)
     fits = found.fits
     if len(fits) < FOLDS or not found.rounds or used is not problem:
-        entry = paired and replace(paired.entry, problem=used, named=keys, most=len(keys))
+        entry = replace(paired.entry, problem=used, named=keys, most=len(keys)) if paired else None
         refit, _ = newton.refit(used, found.rounds, entry, between(progress, 0.7, 1))
         refit = selection.purified(used, refit)
         w = K.get("wrefit", 2)
@@ -112,15 +112,28 @@ def find_pairs(
         return None
     # Pairs would fit what is left of the main effects less well than stumps do. Log loss is the
     # exception: there, main effects that are learnt alone first must partly be unlearnt.
-    first = K.get("cfirst", 1) if problem.target.loss.n_classes else int(plain.rounds * K.get("rfirst", 0.7))
-    entry = PairEntry(problem, first, wanted.most if wanted.named else min(wanted.most, K.get("np", 999)), wanted.named, max(K.get("add", 4), -(-wanted.most // 10)))
+    first = (
+        K.get("cfirst", 1)
+        if problem.target.loss.n_classes
+        else int(plain.rounds * K.get("rfirst", 0.7))
+    )
+    entry = PairEntry(
+        problem,
+        first,
+        wanted.most if wanted.named else min(wanted.most, K.get("np", 999)),
+        wanted.named,
+        max(K.get("add", 4), -(-wanted.most // 10)),
+    )
     found = newton.search(problem, _held_for_pairs(problem, folds), entry, progress)
     found = replace(found, fits=[selection.purified(problem, fit) for fit in found.fits])
     if wanted.named:
         return Paired(found, wanted.named, entry)
     verdict, z = selection.judge(problem, found, wanted.most), _z_over(problem.target, plain, found)
     ev = np.mean(list(entry.evidence.values()))
-    K["log"] = K.get("log", "") + f" z {z:.1f} pure {verdict.z:.1f} ev {ev:.0f} rounds {plain.rounds} {found.rounds} keys {len(verdict.keys)}"
+    K["log"] = (
+        K.get("log", "")
+        + f" z {z:.1f} pure {verdict.z:.1f} ev {ev:.0f} r {plain.rounds} {found.rounds}"
+    )
     clear = min(z, verdict.z) > K.get("gate", 1.5)
     return Paired(found, verdict.keys, entry) if clear and verdict.keys else None
 
@@ -133,7 +146,9 @@ def _held_for_pairs(problem: Problem, folds: Ints) -> list[Ints]:
 def _z_over(target: Target, plain: Search, other: Search) -> float:
     """The `other` search's gain over its standard error, on the rows that both held out."""
     count = min(len(plain.logits), len(other.logits))
-    return holdout.z_score(target.take(plain.rows[:count]), plain.logits[:count], other.logits[:count])
+    return holdout.z_score(
+        target.take(plain.rows[:count]), plain.logits[:count], other.logits[:count]
+    )
 
 
 def _link_z(candidates: list[Problem], searches: list[Search]) -> float:
@@ -145,7 +160,10 @@ def _link_z(candidates: list[Problem], searches: list[Search]) -> float:
 
 def _strongest(problem: Problem, fit: Tables, most: int) -> list[Pair]:
     """A purified fit's pairs by their size on its own rows, but for those that are far smaller."""
-    sizes = {p.key: np.square(table.take(p.cells(problem.binned), axis=0)).mean() for p, table in fit.by_pair.items()}
+    sizes = {
+        p.key: np.square(table.take(p.cells(problem.binned), axis=0)).mean()
+        for p, table in fit.by_pair.items()
+    }
     least = K.get("aleast", 0.01) * max(sizes.values(), default=0)
     keys = [key for key in sorted(sizes, key=lambda key: -sizes[key]) if sizes[key] >= least]
     return [pair_of(problem.binned, key, fit.by_bin) for key in keys[:most]]
@@ -160,7 +178,9 @@ def _without_idle_parts(problem: Problem, found: Search, pairs: list[PairKey]) -
         column = binned.columns[position]
         tables = (fit.by_bin[binned.span(position)] for fit in found.fits)
         centred = (table - column.mass @ table / column.mass.sum() for table in tables)
-        effects: list[Floats] = [t[column.codes[rows]] for t, rows in zip(centred, found.held, strict=True)]
+        effects: list[Floats] = [
+            t[column.codes[rows]] for t, rows in zip(centred, found.held, strict=True)
+        ]
         without = found.logits - found.temperature * np.concatenate(effects)
         return holdout.z_score(target, without, found.logits) > 2
 

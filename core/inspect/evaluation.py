@@ -77,11 +77,8 @@ class Evaluation(Quality):
     staged: list[Stage] | None = Field(None, description="AdaBoost: quality by number of stumps.")
 
 
-def logits_of(scorer: Scorer, values: Floats) -> Floats:
-    return scorer.scores(values) * (scorer.model.scale if scorer.model.classes else 1)
-
-
-def evaluate(scorer: Scorer, values: Floats, judged: Judged, basis: str) -> Evaluation:
+def evaluate(scorer: Scorer, judged: Judged, basis: str, slots: Ints | None) -> Evaluation:
+    """With the rows' `slots`, an AdaBoost model is also judged stage by stage."""
     model, quality = scorer.model, dict(judged.quality(basis))
     if not model.classes:
         return Evaluation(**quality, calibration=judged.calibration())
@@ -94,7 +91,7 @@ def evaluate(scorer: Scorer, values: Floats, judged: Judged, basis: str) -> Eval
         calibration=judged.calibration(),
         gains=judged.ranking.gains() if judged.ranking else None,
         thresholds=_thresholds(judged) if len(model.classes) == 2 else None,
-        staged=_staged(scorer, values, judged) if model.algorithm == "adaboost" else None,
+        staged=None if slots is None else _staged(scorer, slots, judged),
     )
 
 
@@ -159,12 +156,12 @@ def _thresholds(judged: Judged) -> list[AtThreshold]:
     ]
 
 
-def _staged(scorer: Scorer, values: Floats, judged: Judged) -> list[Stage]:
+def _staged(scorer: Scorer, slots: Ints, judged: Judged) -> list[Stage]:
     """Every count of stumps up to 50; for a larger model, 50 or fewer counts spread over it."""
     total, target = scorer.n_stumps, judged.target
     counts = range(1, total + 1) if total <= _STAGES else np.geomspace(1, total, _STAGES).round()
     stages = []
-    for count, scores in scorer.staged_scores(values, sorted(set(map(int, counts)))):
+    for count, scores in scorer.staged_scores(slots, sorted(set(map(int, counts)))):
         logits = scores * scorer.model.scale
         guesses = labels(logits, target.predictions(logits), judged.threshold)
         accuracy, log_loss = target.mean(guesses == target.values), target.mean_loss(logits)

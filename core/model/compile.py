@@ -26,10 +26,10 @@ _GRID_HEADROOM = 64
 
 @dataclass
 class _Sums:
-    """What stumps add: to every row, in each bin of each axis, and in each cell of each grid."""
+    """What stumps add: to all rows, by bin of each axis that they use, and by cell of each grid."""
 
     constant: Floats
-    by_axis: list[Floats]
+    by_axis: dict[int, Floats]
     by_grid: list[Floats]
 
 
@@ -39,6 +39,7 @@ class Compiler:
         self._places: dict[AxisKey, int] = {
             (axis.feature.name, axis.part): i for i, axis in enumerate(self.axes)
         }
+        self._idle: dict[int, Term] = {}
         self.grid_axes = [
             [self._places[side.feature, side.part] for side in grid.sides] for grid in model.grids
         ]
@@ -61,13 +62,26 @@ class Compiler:
             for i, side, effect in zip(self.grid_axes[k], sides, (rows, columns), strict=True):
                 moved = effect[side.level_of_bin]
                 baseline += (mean := _round(_mean(side.axis, moved), unit))
-                tables[i] += moved - mean
+                tables[i] = tables.get(i, 0) + (moved - mean)
             first, second = (side.level_of_bin[side.axis.untrained] for side in sides)
             grid[first] = grid[:, second] = 0
             pairs.append(Term(sides, grid, shares))
-        for axis, table in zip(self.axes, tables, strict=True):
-            table[axis.untrained] = 0
-        return baseline, [*map(_main_term, self.axes, tables), *pairs]
+        for i, table in tables.items():
+            table[self.axes[i].untrained] = 0
+        mains = [
+            _main_term(axis, tables[i]) if i in tables else self._idle_term(i)
+            for i, axis in enumerate(self.axes)
+        ]
+        return baseline, mains + pairs
+
+    def _idle_term(self, i: int) -> Term:
+        """Remembered, since a wide model that is compiled in stages has many."""
+        if i not in self._idle:
+            self._idle[i] = _main_term(self.axes[i], self._zeros(self.axes[i]))
+        return self._idle[i]
+
+    def _zeros(self, axis: Axis) -> Floats:
+        return np.zeros((axis.missing + 1, self._model.n_outputs))
 
     def fingerprint(self) -> str:
         """Changes with anything that changes a prediction."""
@@ -77,8 +91,9 @@ class Compiler:
         for axis in self.axes:
             digest.update(ascii(axis.categories).encode())
             digest.update(np.array(axis.bins.edges + axis.bins.special, "<f8").tobytes())
+        mains = [sums.by_axis.get(i, self._zeros(axis)) for i, axis in enumerate(self.axes)]
         levels = [side.level_of_bin for sides in self.sides for side in sides]
-        for numbers in (sums.constant, *sums.by_axis, *sums.by_grid, *levels):
+        for numbers in (sums.constant, *mains, *sums.by_grid, *levels):
             digest.update(np.asarray(numbers, "<f8").tobytes())
         return digest.hexdigest()
 
@@ -87,7 +102,7 @@ class Compiler:
         outputs = self._model.n_outputs
         sums = _Sums(
             np.zeros(outputs),
-            [np.zeros((axis.missing + 1, outputs)) for axis in self.axes],
+            {},
             [np.zeros((*map(len, sides), outputs)) for sides in self.sides],
         )
         # Each stump is entered at the bin where it changes the sum; running totals follow.
@@ -101,9 +116,10 @@ class Compiler:
                 sums.constant += below + rise
                 continue
             i = self._places[stump.feature, stump.part]
-            axis, table = self.axes[i], sums.by_axis[i]
+            axis = self.axes[i]
             if i not in jumps:
-                jumps[i] = np.zeros((axis.missing, outputs))
+                sums.by_axis[i], jumps[i] = self._zeros(axis), self._zeros(axis)[: axis.missing]
+            table = sums.by_axis[i]
             jumps[i][0] += below
             if stump.threshold is not None:
                 jumps[i][axis.bin_of_key[stump.threshold] + 1] += rise
@@ -135,14 +151,14 @@ class Compiler:
         for k, grid in enumerate(self._model.grids):
             if grid.steps:
                 sums.by_grid[k] += self._padded(k, np.moveaxis(np.array(grid.steps), 0, 2))
-        reach = np.sum([np.abs(table).max() for table in sums.by_axis])
+        reach = np.sum([np.abs(table).max() for table in sums.by_axis.values()])
         reach += np.abs(sums.constant).max()
         reach += _GRID_HEADROOM * sum(np.abs(grid).max() for grid in sums.by_grid)
         unit = math.ldexp(1, max(math.frexp(reach)[1] - 51, -1000))
-        means = _round(np.array(list(map(_mean, self.axes, sums.by_axis))), unit)
+        means = {i: _round(_mean(self.axes[i], table), unit) for i, table in sums.by_axis.items()}
         return _Sums(
-            _round(sums.constant, unit) + means.sum(axis=0),
-            [_round(table, unit) - mean for table, mean in zip(sums.by_axis, means, strict=True)],
+            _round(sums.constant, unit) + sum(means.values()),
+            {i: _round(table, unit) - means[i] for i, table in sums.by_axis.items()},
             [_round(grid, unit) for grid in sums.by_grid],
         ), unit
 

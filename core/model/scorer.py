@@ -141,6 +141,10 @@ class Scorer:
         scores += self._baseline_row
         return scores
 
+    def logits(self, scores: Floats) -> Floats:
+        """What the loss and its link take."""
+        return scores * self._scale if self.model.classes else scores
+
     def classify(self, scores: Floats, threshold: float | None = None) -> tuple[Ints, Floats]:
         """Each row's label, as a position in `classes`, and its probabilities (rows, classes)."""
         probabilities = self.loss.link.inverse(scores * self._scale)
@@ -156,12 +160,12 @@ class Scorer:
                 far[j] &= ~np.isin(values[j], self.model.columns[j].special)
         return far
 
-    def staged_scores(self, values: Floats, counts: list[int]) -> Iterator[tuple[int, Floats]]:
+    def staged_scores(self, slots: Ints, counts: list[int]) -> Iterator[tuple[int, Floats]]:
         """AdaBoost's scores with the first so many stumps, for each of the ascending `counts`."""
         kind = np.min_scalar_type(len(self.table))
-        blocks = (self.entries(self.slots(values[:, block])) for block in self._blocks(values))
+        blocks = (self.entries(slots[:, block].astype(np.intp)) for block in self._blocks(slots))
         entries = np.hstack([block.astype(kind) for block in blocks])
-        scores = np.tile(self.model.intercept, (values.shape[1], 1))
+        scores = np.tile(self.model.intercept, (slots.shape[1], 1))
         for start, stop in pairwise([0, *counts]):
             baseline, terms = self._compiler.terms(slice(start, stop))
             scores += baseline - self.model.intercept
@@ -170,7 +174,7 @@ class Scorer:
                     scores += _flat(term).take(own - np.intp(span.start), axis=0)
             yield stop, scores
 
-    def _blocks(self, values: Floats) -> list[slice]:
+    def _blocks(self, values: Floats | Ints) -> list[slice]:
         """Runs of rows whose work fits the cache; at least one."""
         return parallel.blocks(max(1, values.shape[1]), self._block_rows)
 

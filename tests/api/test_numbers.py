@@ -37,13 +37,37 @@ def test_useless_features_give_the_base_rate(client, algorithm, table, rate):
 
 @pytest.mark.parametrize(("algorithm", "rounds"), [("adaboost", 3000), ("logitboost", 300)])
 @pytest.mark.parametrize("task", ["two", "three"])
-def test_extreme_weights_and_rates_stay_finite(client, algorithm, rounds, task):
-    table = mixed_table(60, task=task) | {"w": np.geomspace(1e-300, 1, 60)}
-    model = client.train(
-        table, algorithm=algorithm, weight="w", n_estimators=rounds, learning_rate=2
-    )
-    for prediction in client.predict(model, table):
+def test_rows_of_vanishing_weight_have_no_say(client, algorithm, rounds, task):
+    """Each heavy row has a twin with another label, and up to 1e300 times less weight."""
+    labels = ["a", "b", "c"][: 3 if task == "three" else 2]
+    x = np.arange(60) % 30
+    y = np.take(labels, (x // 10 + (np.arange(60) >= 30)) % len(labels))
+    weights = np.append(np.full(30, 1e150), np.geomspace(1e-150, 1e100, 30))
+    table = {"x": x, "y": y, "w": weights}
+    model = client.train(table, algorithm=algorithm, weight="w", n_estimators=rounds // 30)
+    assert [p["label"] for p in client.predict(model, table)[:30]] == y[:30].tolist()
+    longest = client.train(table, algorithm=algorithm, weight="w", n_estimators=rounds)
+    for prediction in client.predict(longest, table):
         assert sum(prediction["probabilities"].values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("size", [1e-90, 1e90])
+@pytest.mark.parametrize("loss", ["squared", "poisson", "gamma"])
+def test_the_unit_of_an_amount_does_not_matter(client, size, loss):
+    table = mixed_table(task="amount")
+    table["y"] = np.exp(table["y"] / 2)
+    plain = client.train(table, task="regression", loss=loss)
+    scaled = client.train(table | {"y": table["y"] * size}, task="regression", loss=loss)
+    before, after = ([p["value"] for p in client.predict(m, table)] for m in (plain, scaled))
+    assert np.divide(after, size) == pytest.approx(before, rel=0.01, abs=0.01)
+
+
+def test_a_rate_that_overshoots_is_refused_and_nothing_is_stored(client):
+    table = mixed_table(200)
+    options = {"target": "y", "name": "overshot", "n_estimators": 50}
+    assert "learning_rate=2" in client.refused("/train", table, learning_rate=2, **options)
+    assert client.http.get("/models/overshot").status_code == 404
+    assert client.ok("/train", table, learning_rate=1.2, **options)["version"] == 1
 
 
 @pytest.mark.parametrize("rate", [0, -1, 1000])

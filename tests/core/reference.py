@@ -23,7 +23,7 @@ def scores(columns, targets, loss, rounds):
 
 
 def feature_step(column, targets, sums, loss):
-    g, h, v = ({cell: 0.0 for cell in column} for _ in range(3))
+    g, h, v = (dict.fromkeys(column, 0.0) for _ in range(3))
     for cell, y, total in zip(column, targets, sums, strict=True):
         p = 1 / (1 + math.exp(-total)) if loss == "log_loss" else total
         g[cell] += y - p

@@ -8,14 +8,19 @@ from hypothesis import strategies as st
 from core import parallel
 from core.fit.adaboost.booster import AdaBoost
 from core.fit.adaboost.tally import Tally
-from core.fit.binning import bin_table
+from core.fit.binning import Pooling, bin_dataset
 from core.fit.dataset import Column, Dataset
+from core.fit.problem import Problem
 from core.fit.train import train
 from core.model.locator import Locator
-from core.model.losses import Target
+from core.model.losses import LogLoss, Target
 from core.model.recipe import Recipe
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
+
+
+def bin_table(data, max_bins):
+    return bin_dataset(data, Recipe(max_bins=max_bins), Pooling())
 
 
 def dataset(rows, features, classes):
@@ -55,7 +60,7 @@ def test_the_locator_equals_searchsorted(edge_lists, others):
 def test_bins_are_within_their_limit_and_exact_when_they_can_be(cells, max_bins, zeros):
     values = np.array(cells + [0] * zeros, float)
     data = Dataset([Column("x", values)], "y", values, None)
-    (binned,) = bin_table(data, max_bins, 0, 1).columns
+    (binned,) = bin_table(data, max_bins).columns
     assert len(binned.edges) < max_bins
     assert binned.mass[:-1].tolist() == np.bincount(binned.codes).tolist()
     if len(set(values)) <= max_bins:
@@ -64,7 +69,7 @@ def test_bins_are_within_their_limit_and_exact_when_they_can_be(cells, max_bins,
 
 def test_zeros_do_not_use_up_the_bins():
     values = np.append(np.zeros(99_000), np.arange(1.0, 1001))
-    (binned,) = bin_table(Dataset([Column("x", values)], "y", values, None), 256, 0, 1).columns
+    (binned,) = bin_table(Dataset([Column("x", values)], "y", values, None), 256).columns
     assert binned.mass[0] == 99_000
     assert len(binned.edges) > 250
 
@@ -73,7 +78,7 @@ def test_a_long_column_is_cut_evenly_and_keeps_its_rare_values():
     smooth, sparse = np.random.default_rng(1).normal(size=300_000), np.zeros(300_000)
     smooth[:3000], sparse[:200] = np.nan, np.arange(200)
     data = Dataset([Column("a", smooth), Column("b", sparse)], "y", sparse, None)
-    even, exact = bin_table(data, 256, 0, 1).columns
+    even, exact = bin_table(data, 256).columns
     assert even.mass.tolist() == np.bincount(even.codes).tolist()
     assert even.mass[:-1] == pytest.approx(297_000 / 255, rel=0.5)
     assert even.range == (np.nanmin(smooth), np.nanmax(smooth))
@@ -83,13 +88,13 @@ def test_a_long_column_is_cut_evenly_and_keeps_its_rare_values():
 @pytest.mark.parametrize("classes", [2, 4])
 def test_patched_weights_stay_true_over_many_rounds(classes):
     data, rows = dataset(2000, 6, classes), np.arange(2000)
-    table, target = bin_table(data, 32, 0, 1), Target(data.target, np.ones(2000), classes)
-    booster = AdaBoost(table, target, rows, [0] * 6, 1.0, balanced=False)
-    own = data.target[:, None] == np.arange(classes)[-target.n_outputs :]
+    table, target = bin_table(data, 32), Target(data.target, np.ones(2000), LogLoss(classes))
+    booster = AdaBoost(Problem(table, target, Recipe()), rows, [], 1.0, balanced=False)
+    own = data.target[:, None] == np.arange(classes)[-target.loss.n_outputs :]
     labels, start, slots = (
         np.where(own, 1, -1),
         np.where(own, 1, 1 / (classes - 1)),
-        table.slots(rows),
+        np.transpose([column.codes for column in table.columns]) + table.offsets[:-1],
     )
     for _ in range(700):
         before = booster.sums[slots].sum(axis=1)
@@ -107,7 +112,7 @@ def test_a_tally_counts_what_each_feature_would_alone(n_rows):
     distinct = rng.permutation([1, 2, 2, 3, 5, 9, 40, 256, 256, 256, 256, 3_000, 4_000])
     columns = [Column(f"x{i}", rng.integers(0, n, n_rows) * 1.0) for i, n in enumerate(distinct)]
     columns[0].values[::7] = np.nan
-    table = bin_table(Dataset(columns, "y", np.zeros(n_rows), None), 0, 0, 1)
+    table = bin_table(Dataset(columns, "y", np.zeros(n_rows), None), 0)
     order, rows = rng.permutation(n_rows), np.flatnonzero(rng.random(n_rows) < 0.4)
     runs = slice(0, 700), slice(700, len(rows))
     entries = [(np.zeros(table.offsets[-1]), run, rng.random(len(rows))[run]) for run in runs]

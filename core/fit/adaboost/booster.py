@@ -7,10 +7,10 @@ import numpy as np
 
 from core import parallel
 from core.arrays import Bools, Floats, Ints
+from core.fit.adaboost.pair_search import PairSearch
 from core.fit.adaboost.search import TIE, Choice, StumpSearch
 from core.fit.adaboost.tally import Entry, Tally
 from core.fit.binning import Binned
-from core.fit.adaboost.pair_search import PairSearch
 from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Tables
 
@@ -116,7 +116,9 @@ class AdaBoost:
 
     def tables(self, prior: Floats, factor: float) -> Tables:
         """The sums so far, times `factor`."""
-        by_bin, *by_pair = np.split(self.sums * factor, self._binned.offsets[-len(self.pairs) - 1 : -1])
+        by_bin, *by_pair = np.split(
+            self.sums * factor, self._binned.offsets[-len(self.pairs) - 1 : -1]
+        )
         return Tables(prior, by_bin, dict(zip(self.pairs, by_pair, strict=True)))
 
     def weights(self) -> Floats:
@@ -154,7 +156,11 @@ class AdaBoost:
         if feature not in self._codes:
             self._codes[feature] = column.codes.take(self.rows)
         codes = self._codes[feature]
-        if not column.ordered or column.special or feature >= len(self._binned.columns) - len(self.pairs):
+        if (
+            not column.ordered
+            or column.special
+            or feature >= len(self._binned.columns) - len(self.pairs)
+        ):
             return above.take(codes)
         rows = codes >= int(above.argmax())
         return rows if above[-1] else rows & (codes != len(above) - 1)

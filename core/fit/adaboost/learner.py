@@ -49,7 +49,9 @@ class _Fits:
         return advanced
 
 
-def search(problem: Problem, held: list[Ints], pairs: list[list[Pair]], progress: Progress) -> Search:
+def search(
+    problem: Problem, held: list[Ints], pairs: list[list[Pair]], progress: Progress
+) -> Search:
     """A fit without each of `held`, with its own `pairs`."""
     masks = holdout.training_masks(len(problem.target), held)
     fits = _start(problem, [np.flatnonzero(mask) for mask in masks], pairs, False)
@@ -77,7 +79,9 @@ def fixed(
     if loss.n_classes > 2:
         # The textbook has no probabilities for many classes, so their one scale is fitted.
         sample = holdout.curve_sample(problem, rows)
-        scale *= holdout.fit_temperature(sample.target, fits.priors[0], sample.scores(*fits.tables()))
+        scale *= holdout.fit_temperature(
+            sample.target, fits.priors[0], sample.scores(*fits.tables())
+        )
     return _ensemble(problem, fits, 1.0, scale, f"Ran all {rounds:,} rounds."), curve
 
 
@@ -125,7 +129,9 @@ def _stump(binned: Binned, pairs: list[Pair], round_: Round) -> VoteStump | Pair
         corners = np.where(above, 1, -1).reshape(pair.shape)[[0, 0, -1, -1], [0, -1, 0, -1]]
         first, second, third, fourth = np.outer(corners, votes).tolist()
         quadrants = first, second, third, fourth
-        return PairVote(splits=(splits[0], splits[1]), votes=quadrants, alpha=round_.alpha, error=round_.error)
+        return PairVote(
+            splits=(splits[0], splits[1]), votes=quadrants, alpha=round_.alpha, error=round_.error
+        )
     if choice.feature is not None:
         column = binned.columns[choice.feature]
         # Name the shorter side, so that thousands of rare categories are not listed each round.

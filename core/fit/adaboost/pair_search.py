@@ -26,13 +26,15 @@ class PairSearch:
         for k, pair in enumerate(pairs):
             own = np.arange(starts[k], starts[k + 1]).reshape(pair.shape)
             self._cells[: len(own), : own.shape[1], k] = own
-        self._lower_rows, self._lower_columns = (np.tri(n, dtype=np.float32) for n in (rows, columns))
+        self._lower_rows, self._lower_columns = (
+            np.tri(n, dtype=np.float32) for n in (rows, columns)
+        )
         # With more cuts to choose from, chance alone gives a pair about this much more advantage.
         self._handicap = K.get("handicap", 0.5) / math.sqrt(n_rows)
         self._starts = starts
 
     def best(self, signed: Floats, stump: Choice) -> Choice:
-        """A pair's vote if it clearly beats the `stump`. `signed` is (outputs, all pairs' cells)."""
+        """A pair's vote if it clearly beats the `stump`. `signed` is (outputs, all cells)."""
         padded = np.zeros((signed.shape[1] + 1, len(signed)), np.float32)
         padded[:-1] = signed.T
         grids = padded.take(self._cells, axis=0)
@@ -44,7 +46,9 @@ class PairSearch:
         bound = np.abs(under[:, -1:] - under)
         for quadrant in (corner, beside, under):
             bound += np.abs(quadrant, out=quadrant)
-        by_cut = bound.reshape(-1, shape[3]) @ np.ones(shape[3], np.float32) if shape[3] > 1 else bound
+        by_cut = (
+            bound.reshape(-1, shape[3]) @ np.ones(shape[3], np.float32) if shape[3] > 1 else bound
+        )
         row, column, k = map(int, np.unravel_index(by_cut.argmax(), shape[:3]))
 
         height, width = self._pairs[k].shape

@@ -37,9 +37,11 @@ class StumpSearch:
         ordered = np.array([column.ordered for column in binned.columns])
         gaps = np.array([c.has_missing or bool(c.special) for c in binned.columns])
         directions = np.array([column.direction for column in binned.columns])
-        last = self._starts + [column.n_ordinary - 1 for column in binned.columns]
+        last = self._missing - np.array([len(column.special) + 1 for column in binned.columns])
         place = np.arange(len(self._owner))
-        self._special = np.flatnonzero((place > last[self._owner]) & (place < self._missing[self._owner]))
+        self._special = np.flatnonzero(
+            (place > last[self._owner]) & (place < self._missing[self._owner])
+        )
         # The candidate at a bin has that bin and all before it below. At a feature's last
         # value this leaves the missing values alone above.
         usable = ordered[self._owner]
@@ -109,7 +111,9 @@ class StumpSearch:
         return Choice(feature, above, signs(margins[:, at]), float(advantages[at]))
 
     def _advantages(self, margins: Floats, direction: Floats) -> Floats:
-        advantages: Floats = np.abs(margins[0]) if len(margins) == 1 else np.abs(margins).sum(axis=0)
+        advantages: Floats = (
+            np.abs(margins[0]) if len(margins) == 1 else np.abs(margins).sum(axis=0)
+        )
         if self._constrained:
             advantages[margins[0] * direction < 0] = 0
         return advantages

@@ -14,7 +14,7 @@ import numpy as np
 
 from core import parallel
 from core.arrays import Floats, Ints, sum_by
-from core.fit.binning import side_by_side, BinnedColumn, Binned
+from core.fit.binning import Binned, BinnedColumn, side_by_side
 
 # A histogram over all bins, a run of the rows in hand, and the weight to add for each of those.
 Entry = tuple[Floats, slice, Floats]
@@ -78,7 +78,11 @@ class Tally:
         self._parts: list[_Band | _Pack] = [*packs]
         for band in parallel.blocks(len(loose), _BAND_FEATURES):
             first, last = loose[band][0], loose[band][-1]
-            bins = side_by_side([binned.columns[i].codes for i in loose[band]], binned.offsets[[*loose[band], last + 1]] - binned.offsets[first], rows)
+            bins = side_by_side(
+                [binned.columns[i].codes for i in loose[band]],
+                binned.offsets[[*loose[band], last + 1]] - binned.offsets[first],
+                rows,
+            )
             self._parts.append(_Band(slice(*binned.offsets[[first, last + 1]].tolist()), bins))
         # With fewer rows than this, a thread's own histograms cost more than it saves.
         self.least_rows = 2 * max([int(np.diff(binned.offsets).mean()), *(p.size for p in packs)])

@@ -71,7 +71,9 @@ class NewtonBoost:
         unit = self.states.unit
         by_bin = np.multiply(self._sums.transpose(0, 2, 1), unit, order="C")
         return [
-            Tables(prior, own, {fit.pair: np.multiply(fit.sums[0].T, unit, order="C") for fit in pairs})
+            Tables(
+                prior, own, {fit.pair: np.multiply(fit.sums[0].T, unit, order="C") for fit in pairs}
+            )
             for prior, own, pairs in zip(self._priors, by_bin, self._pairs, strict=True)
         ]
 
@@ -81,7 +83,7 @@ class NewtonBoost:
         self._pairs[fit].append(_PairFit(pair, cells, constant, np.zeros_like(constant)))
 
     def advance(self) -> bool:
-        """Sweep over the features, and then over each fit's pairs. False if that changed nothing."""
+        """Sweep over the features, and each fit's pairs. False if that changed nothing."""
         if self._before_sweep:
             self._before_sweep(self, self._sweeps)
         self._sweeps += 1
@@ -113,7 +115,7 @@ class NewtonBoost:
         fit.gain += float((step * histogram.gradient / histogram.noise()).sum())
         most = max(s.n_ordinary * s.ordered for s in fit.pair.sides)
         if fit.gain > K.get("ref", 1) * len(fit.sums[0]) * most and most < K.get("top", 100):
-            finer = Pair(tuple(s.refined(self._binned[s.key]) for s in fit.pair.sides))
+            finer = fit.pair.refined(self._binned)
             if finer.size > fit.pair.size:
                 fit.sums = fit.pair.regrid(fit.sums[0].T, finer, self._binned).T[None].copy()
                 fit.pair, fit.cells = finer, finer.cells(self._binned)
@@ -130,7 +132,9 @@ class NewtonBoost:
     def _step(self, column: BinnedColumn, histogram: Histogram, sums: Floats) -> Floats:
         gradient, curvature, damping = histogram.gradient, histogram.curvature, self.states.damping
         # What all bins have in common is the intercept's business, not evidence for the feature.
-        common = gradient.sum(axis=2, keepdims=True) / (curvature.sum(axis=2, keepdims=True) + 1)
+        common: Floats = gradient.sum(axis=2, keepdims=True) / (
+            curvature.sum(axis=2, keepdims=True) + 1
+        )
         gradient -= curvature * common
         noise = histogram.noise()
         if not column.ordered or (len(column.edges) < 2 and not column.direction):
@@ -138,7 +142,11 @@ class NewtonBoost:
         step, ordinary = np.zeros_like(sums), slice(column.n_ordinary)
         if len(column.edges):
             step[..., ordinary] = ordered_step(
-                histogram.bins(ordinary), damping, self._effort, column.direction, sums[..., ordinary]
+                histogram.bins(ordinary),
+                damping,
+                self._effort,
+                column.direction,
+                sums[..., ordinary],
             )
         if column.has_missing or column.special:
             others = slice(column.n_ordinary, None)

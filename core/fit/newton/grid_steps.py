@@ -19,7 +19,9 @@ from core.fit.pairs.grid import Pair
 Singles = NDArray[np.float32]
 
 
-def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -> tuple[Floats, float]:
+def grid_step(
+    pair: Pair, histogram: Histogram, damping: Damping, rate: float
+) -> tuple[Floats, float]:
     """A step for each cell, shaped like the histogram, and the evidence that it had."""
     (a, a2), (b, b2) = (_atoms(len(s), s.n_ordinary, s.ordered, s.discrete) for s in pair.sides)
     shape, spread = (-1, *pair.shape), np.sqrt(histogram.noise())
@@ -54,8 +56,23 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
         sums *= weights
         direction = a.T @ sums @ b
         change = direction * curvature
-        bend = _dot(direction, change) + ridge * K.get("lr", 1.0) * np.square(np.abs(direction).max(axis=(1, 2), keepdims=True)) + 1e-30
-        length = _dot(direction, gradient) / bend / (1 + ((K.get("ev", 10) if histogram.spread is None else K.get("rev", 8)) / strength) ** K.get("k", 2)) * rate
+        bend = (
+            _dot(direction, change)
+            + ridge
+            * K.get("lr", 1.0)
+            * np.square(np.abs(direction).max(axis=(1, 2), keepdims=True))
+            + 1e-30
+        )
+        length = (
+            _dot(direction, gradient)
+            / bend
+            / (
+                1
+                + ((K.get("ev", 10) if histogram.spread is None else K.get("rev", 8)) / strength)
+                ** K.get("k", 2)
+            )
+            * rate
+        )
         step += direction * length
         gradient -= change * length
         first = first or float(strength.max())
@@ -68,16 +85,25 @@ def _dot(one: Singles, other: Singles) -> Singles:
 
 
 @lru_cache(256)
-def _atoms(n_levels: int, n_ordinary: int, ordered: bool, discrete: bool) -> tuple[Singles, Singles]:
+def _atoms(
+    n_levels: int, n_ordinary: int, ordered: bool, discrete: bool
+) -> tuple[Singles, Singles]:
     """The atoms (atoms, levels) and their squares: the constant, a step up and a step down at each
     threshold, each level that has no neighbours, and triangular bumps of halving widths."""
     levels, cuts = np.arange(n_levels), np.arange(n_ordinary - 1)[:, None]
     ordinary = levels < n_ordinary
     alone = levels[n_ordinary:] if not discrete else np.setdiff1d(levels, [0, n_ordinary - 1])
-    atoms = [np.ones((1, n_levels)), (levels > cuts) & ordinary, levels <= cuts, levels == alone[:, None]]
+    atoms = [
+        np.ones((1, n_levels)),
+        (levels > cuts) & ordinary,
+        levels <= cuts,
+        levels == alone[:, None],
+    ]
     width = n_ordinary / K.get("w0", 4)
     while ordered and width >= K.get("wmin", 1.5):
-        centres = np.linspace(0, n_ordinary - 1, round(n_ordinary / width * K.get("wd", 1)) + 1)[:, None]
+        centres = np.linspace(0, n_ordinary - 1, round(n_ordinary / width * K.get("wd", 1)) + 1)[
+            :, None
+        ]
         atoms.append(np.maximum(1 - np.abs(levels - centres) / width, 0) * ordinary)
         width /= 2
     if ordered and n_ordinary > 4 and K.get("ramp", 4):
@@ -85,6 +111,8 @@ def _atoms(n_levels: int, n_ordinary: int, ordered: bool, discrete: bool) -> tup
         atoms.append(np.maximum(levels - knots[:-1], 0) / (n_ordinary - 1 - knots[:-1]) * ordinary)
         atoms.append(np.maximum(knots[1:] - levels, 0) / knots[1:] * ordinary)
     if ordered and n_ordinary > 4 and K.get("lin", 1):
-        atoms.append(np.linspace(-1, 1, n_ordinary)[np.minimum(levels, n_ordinary - 1)][None] * ordinary)
+        atoms.append(
+            np.linspace(-1, 1, n_ordinary)[np.minimum(levels, n_ordinary - 1)][None] * ordinary
+        )
     matrix = np.vstack(atoms).astype(np.float32)
     return matrix, matrix * matrix

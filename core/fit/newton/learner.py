@@ -27,7 +27,9 @@ def pooling(recipe: Recipe, n_rows: int) -> Pooling:
     return Pooling(0, 1 if recipe.n_estimators or n_rows < 100 else 2)
 
 
-def search(problem: Problem, held: list[Ints], entry: PairEntry | None, progress: Progress) -> Search:
+def search(
+    problem: Problem, held: list[Ints], entry: PairEntry | None, progress: Progress
+) -> Search:
     """A fit without each of `held`. With an `entry`, each takes up pairs as it goes."""
     schedule = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
     if entry:
@@ -71,18 +73,24 @@ def ensemble(problem: Problem, tables: Tables, ending: str) -> Ensemble:
     if not target.loss.n_classes:
         spread = math.sqrt(target.mean(np.square(target.values - target.mean(target.values))))
         # Under a log link a step is a share of the amount.
-        spread /= 1 if target.loss.name == "squared" else max(target.mean(target.values), spread, 1e-300)
+        spread /= (
+            1 if target.loss.name == "squared" else max(target.mean(target.values), spread, 1e-300)
+        )
         tolerance = max(_AMOUNT_TOLERANCE * spread, 1e-300)
     sums, grids, by_pair = tables.by_bin / scale, [], {}
     stumps, intercept = assembly.step_stumps(problem.binned, sums, tolerance)
     decimals = min(-math.floor(math.log10(tolerance)), 300)
     for pair, table in tables.by_pair.items():
         steps = np.round(table / scale, decimals).reshape(*pair.shape, -1) + 0.0
-        lines = [_lines(steps.swapaxes(0, k)[: side.n_ordinary]) for k, side in enumerate(pair.sides)]
+        lines = [
+            _lines(steps.swapaxes(0, k)[: side.n_ordinary]) for k, side in enumerate(pair.sides)
+        ]
         grids.append(assembly.grid(problem, pair, lines, steps))
         by_pair[pair] = steps.reshape(table.shape) * scale
     rounded = Tables(tables.prior, sums * scale, by_pair)
-    return Ensemble(problem, stumps, grids, intercept + tables.prior / scale, scale, rounded, ending)
+    return Ensemble(
+        problem, stumps, grids, intercept + tables.prior / scale, scale, rounded, ending
+    )
 
 
 def _lines(steps: Floats) -> Bools:

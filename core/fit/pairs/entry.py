@@ -54,7 +54,9 @@ class PairEntry:
 def pair_of(binned: Binned, key: PairKey, effects: Floats) -> Pair:
     """`effects` are the main effects of all columns, which put categories in order."""
     first, second = (
-        PairSide.of(binned[side], effects[binned.span(binned.positions[side])], K.get("bins", _LEVELS))
+        PairSide.of(
+            binned[side], effects[binned.span(binned.positions[side])], K.get("bins", _LEVELS)
+        )
         for side in key
     )
     return Pair((first, second))

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Floats, Ints, sum_by
-from core.model.purification import shared_effects
 from core.fit.binning import Binned, BinnedColumn, with_others
 from core.fit.quantiles import even_cuts
 from core.model.predictor import AxisKey
+from core.model.purification import shared_effects
 
 _FEW_VALUES = 33
 
@@ -47,7 +47,9 @@ class PairSide:
         if not self.ordered:
             return self
         old = self.level_of_bin[: column.n_ordinary]
-        finer = PairSide.of(column, old, 2 * self.n_ordinary).level_of_bin[: column.n_ordinary]
+        finer = PairSide.of(column, np.empty(0), 2 * self.n_ordinary).level_of_bin[
+            : column.n_ordinary
+        ]
         levels = np.unique(old + finer, return_inverse=True)[1]
         return PairSide(self.key, with_others(levels, len(column.mass)), int(levels[-1]) + 1, True)
 
@@ -71,11 +73,17 @@ class Pair:
     def size(self) -> int:
         return len(self.sides[0]) * len(self.sides[1])
 
+    def refined(self, binned: Binned) -> "Pair":
+        first, second = (side.refined(binned[side.key]) for side in self.sides)
+        return Pair((first, second))
+
     def as_column(self, binned: Binned) -> BinnedColumn:
         cells = self.cells(binned)
         return replace(binned[self.key[0]], codes=cells, mass=np.ones(self.size), special=())
 
-    def purified(self, table: Floats, binned: Binned, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    def purified(
+        self, table: Floats, binned: Binned, weights: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """Takes a `table` (cells, outputs) apart: the interaction itself, and what is only a main
         effect of either side, by bin."""
         shares = sum_by(self.cells(binned), weights, self.size).reshape(self.shape) / weights.sum()
@@ -90,12 +98,16 @@ class Pair:
         for old, new in zip(self.sides, other.sides, strict=True):
             overlap = np.zeros((len(new), len(old)))
             np.add.at(overlap, (new.level_of_bin, old.level_of_bin), binned[old.key].mass + 1e-300)
-            grid = np.tensordot(overlap / overlap.sum(axis=1, keepdims=True), grid, 1).swapaxes(0, 1)
+            grid = np.tensordot(overlap / overlap.sum(axis=1, keepdims=True), grid, 1).swapaxes(
+                0, 1
+            )
         return grid.reshape(other.size, -1)
 
     def cells(self, binned: Binned, rows: Ints | slice = slice(None)) -> Ints:
         """Each row's cell, counted along the grid's rows."""
         kind, (first, second) = np.min_scalar_type(self.size), self.sides
-        cells: Ints = (first.level_of_bin * len(second)).astype(kind).take(binned[first.key].codes[rows])
+        cells: Ints = (
+            (first.level_of_bin * len(second)).astype(kind).take(binned[first.key].codes[rows])
+        )
         cells += second.level_of_bin.astype(kind).take(binned[second.key].codes[rows])
         return cells

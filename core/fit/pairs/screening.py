@@ -5,8 +5,6 @@ variance v, the product of two indicators has the squared z-score (Σ g x x')² 
 two matrix products give that for all of them at once.
 """
 
-from itertools import combinations
-
 import numpy as np
 
 from core.arrays import Floats, Ints
@@ -76,18 +74,26 @@ class Screen:
         # Half what the rows show and half what the loss expects: either alone is fooled by rarity.
         variance = (observed + curvature * (observed.sum() / (curvature.sum() + 1e-300))) / 2
         spread = np.sqrt(variance) + 1e-12
-        chance = np.minimum(spread * (size / spread.sum()), 1) if len(spread) > size else np.ones(len(spread))
+        chance = (
+            np.minimum(spread * (size / spread.sum()), 1)
+            if len(spread) > size
+            else np.ones(len(spread))
+        )
         drawn = np.flatnonzero(self._random.random(len(spread)) < chance)
         if not len(drawn):
             drawn = np.zeros(1, np.intp)
         codes = (self._binned.columns[i].codes[self._rows[drawn]] for i in self._columns)
         x = np.hstack([own.take(c, axis=0) for own, c in zip(self._indicators, codes, strict=True)])
-        inflated = (np.array([gradient, spread, variance + 1e-24])[:, drawn] / chance[drawn]).astype(np.float32)
+        inflated = (
+            np.array([gradient, spread, variance + 1e-24])[:, drawn] / chance[drawn]
+        ).astype(np.float32)
         x -= inflated[2] @ x / inflated[2].sum()
         sums = (x.T * inflated[0]) @ x
         x *= x
         x *= inflated[1][:, None]
-        evidence: Floats = np.square(sums) / (x.T @ x + np.square(inflated[1]).mean() * K.get("sfloor", 0.02))
+        evidence: Floats = np.square(sums) / (
+            x.T @ x + np.square(inflated[1]).mean() * K.get("sfloor", 0.02)
+        )
         return evidence
 
 

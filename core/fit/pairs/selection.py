@@ -42,24 +42,29 @@ def judge(problem: Problem, found: Search, most: int) -> Verdict:
         before, remaining = losses(own.target, logits), logits.copy()
         for pair, table in fit.by_pair.items():
             effect = table.take(pair.cells(own.binned), axis=0)
-            gains[pair.key] += (losses(own.target, logits - effect) - before) @ own.target.weights
+            gains[pair.key] += float(
+                (losses(own.target, logits - effect) - before) @ own.target.weights
+            )
             remaining -= effect
         with_all.append(logits)
         with_none.append(remaining)
-    z = holdout.z_score(problem.target.take(found.rows), *map(np.concatenate, (with_none, with_all)))
+    z = holdout.z_score(
+        problem.target.take(found.rows), *map(np.concatenate, (with_none, with_all))
+    )
     least = K.get("least", 0.002) * sum(gain for gain in gains.values() if gain > 0)
     ranked = sorted(gains, key=lambda key: -gains[key])
     return Verdict([key for key in ranked if gains[key] > least][:most], z)
 
 
-def average(problem: Problem, fits: list[Tables], keys: list[PairKey], weights: Floats | None = None) -> Tables:
+def average(problem: Problem, fits: list[Tables], keys: list[PairKey]) -> Tables:
     """Of purified fits, with just the pairs `keys`, each on the finest grid that a fit gave it."""
-    weights = np.full(len(fits), 1 / len(fits)) if weights is None else weights
     by_pair: dict[Pair, Floats] = {}
     for key in keys:
-        found = [(w, p, t) for w, f in zip(weights, fits, strict=True) for p, t in f.by_pair.items() if p.key == key]
-        if found:
-            finest = max((pair for _, pair, _ in found), key=lambda pair: pair.size)
-            by_pair[finest] = np.sum([w * p.regrid(t, finest, problem.binned) for w, p, t in found], axis=0)
-    prior = np.average([fit.prior for fit in fits], 0, weights)
-    return Tables(prior, np.average([fit.by_bin for fit in fits], 0, weights), by_pair)
+        if found := [
+            (p, table) for fit in fits for p, table in fit.by_pair.items() if p.key == key
+        ]:
+            finest = max((pair for pair, _ in found), key=lambda pair: pair.size)
+            tables = [pair.regrid(table, finest, problem.binned) for pair, table in found]
+            by_pair[finest] = np.sum(tables, axis=0) / len(fits)
+    prior = np.mean([fit.prior for fit in fits], axis=0)
+    return Tables(prior, np.mean([fit.by_bin for fit in fits], axis=0), by_pair)
