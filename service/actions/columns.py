@@ -10,13 +10,12 @@ from service.options.reading import ReadOptions
 
 class Columns(BaseModel):
     columns: list[str]
-    rows: int
     warnings: list[str]
 
 
 def read_columns(context: Context, payload: Payload) -> Columns:
     limits = context.settings.limits
     upload, options = open_request(payload, ReadOptions, limits)
-    table = upload.table(Wanted(limits, options, []))
+    table = next(upload.batches(Wanted(limits, options, [])))
     named = [name for name in table.names if name.strip()]
-    return Columns(columns=named, rows=table.n_rows, warnings=table.notes)
+    return Columns(columns=named, warnings=table.notes)

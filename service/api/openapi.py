@@ -125,7 +125,8 @@ def _with_rows(title: str, options: type[BaseModel]) -> type[BaseModel]:
 
 def _form(options: type[BaseModel], file: str) -> Schema:
     """Form fields are plain text, and start out empty so that Swagger UI sends only the chosen."""
-    schema, properties = options.model_json_schema(), {"file": BINARY | {"description": file}}
+    schema = options.model_json_schema()
+    properties: Schema = {"file": BINARY | {"description": file, "example": ""}}
     fields, required = schema["properties"], schema.get("required", [])
     for name in sorted(fields, key=lambda name: (name not in required, name not in _LEADING)):
         field = fields[name]

@@ -16,7 +16,7 @@ from tests.servers import Server, eventually
 
 KEY, READ_KEY = "a-key-that-must-never-be-printed", "a-key-that-reads"
 REPORT = re.compile(r"/models/\w+/report$")
-PATIENCE = 60_000
+PATIENCE = 40_000
 
 
 def scored(page, file):
@@ -79,7 +79,7 @@ def test_the_targets_to_choose_from_are_the_server_s_reading(server, page, tmp_p
     page.goto(server.url)
     choose(page, file, "好")
     assert page.locator("[name=target] option").all_inner_texts()[1:] == ["<b>x</b>", "好"]
-    assert page.get_by_role("status").inner_text() == "3 rows and 2 columns."
+    assert page.get_by_role("status").inner_text() == f"{file.name} has 2 columns."
     assert page.input_value("[name=name]") == "Gr-e-2024"
 
 

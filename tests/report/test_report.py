@@ -72,7 +72,7 @@ def test_its_tables_are_the_shapes(client, shop, page, show, tmp_path):
         for name, own in {shape["feature"]: shape, **parts}.items():
             expected = {b["label"]: b["contribution"] for b in own["bins"] if b["share"]}
             found = {row[0]: float(row[-1]) for row in shown[name] if row[0] in expected}
-            assert found == pytest.approx(expected, abs=0.005)
+            assert found == pytest.approx(expected, abs=max(map(abs, expected.values())) / 200)
     assert len(shapes["pairs"]) == 2
     for pair in shapes["pairs"]:
         cells = np.array([row[1:] for row in shown[" × ".join(pair["features"])]], float)

@@ -76,24 +76,27 @@ function offerTraining(form) {
   const { file, target, name, options, key, example, cancel } = form.elements;
   const inTurn = worker(form);
   let suggested = "";
+  // The file and the reading options that the choices of target are from.
+  let read = {};
 
   async function readColumns() {
     const [table] = file.files;
-    const chosen = target.value;
-    target.replaceChildren(new Option("Choose a table first", ""));
-    if (!table) return report(form, "");
+    const reading = form.dataset.readOptions.split(" ");
+    const given = optionsOf(form).filter(([option]) => reading.includes(option));
+    if (!table || (read.table === table && read.given === String(given))) return;
     if (name.value === suggested) {
       const stem = table.name.replace(/\..*/, "").replace(/[^A-Za-z0-9_-]+/g, "-");
       name.value = suggested = stem.replace(/^[_-]+|-$/g, "").slice(0, 100);
     }
+    const chosen = target.value;
+    read = {};
+    target.replaceChildren(new Option("Choose a table first", ""));
     report(form, `Reading ${table.name}…`);
-    const reading = form.dataset.readOptions.split(" ");
-    const given = optionsOf(form).filter(([option]) => reading.includes(option));
-    const { columns, rows, warnings } = await (await post(form, "/columns", table, given)).json();
+    const { columns, warnings } = await (await post(form, "/columns", table, given)).json();
     target.replaceChildren(new Option("Choose a column", ""));
     for (const column of columns) target.add(new Option(column, column, false, column === chosen));
-    const size = `${rows.toLocaleString("en")} rows and ${columns.length} columns.`;
-    report(form, [size, ...warnings].join("\n"));
+    read = { table, given: String(given) };
+    report(form, [`${table.name} has ${columns.length} columns.`, ...warnings].join("\n"));
   }
 
   async function train(table, given) {
@@ -125,7 +128,12 @@ function offerTraining(form) {
 
   // The columns depend on the file, on how it is read, and on being let in.
   for (const field of [file, options, key]) field?.addEventListener("change", inTurn(readColumns));
-  const trainChosen = () => form.reportValidity() && train(file.files[0], optionsOf(form));
+  // It is checked in its turn, when the columns have come.
+  form.noValidate = true;
+  async function trainChosen() {
+    await readColumns();
+    if (form.reportValidity()) await train(file.files[0], optionsOf(form));
+  }
   form.addEventListener("submit", inTurn(trainChosen, { once: true }));
   example.addEventListener("click", inTurn(trainExample, { once: true }));
 }
