@@ -1,5 +1,7 @@
 """A table whose features interact, and two models of it: ours with 20 pairs, and full trees."""
 
+import json
+
 import lightgbm
 import numpy as np
 
@@ -18,7 +20,8 @@ def make(rows, features=28):
 
 def train_ours(server, x, y, name="m"):
     csv = synthetic.as_csv(synthetic.as_table(x, y))
-    model = Client(server.http).train(csv, name=name, algorithm="logitboost", pairs=len(PAIRS))
+    pairs = json.dumps([[f"x{a}", f"x{b}"] for a, b in PAIRS])
+    model = Client(server.http).train(csv, name=name, algorithm="logitboost", pairs=pairs)
     assert len(model["pairs"]) == len(PAIRS), model["pairs"]
 
 

@@ -12,7 +12,7 @@ from core.arrays import Floats
 from core.errors import InvalidInputError
 from core.inspect import drift
 from core.model import intervals
-from core.model.scorer import Slots
+from core.model.scorer import Slots, check_threshold
 from service.actions import cost
 from service.actions.context import Context
 from service.actions.registry import Compiled
@@ -129,7 +129,7 @@ class _Scoring:
         self._outliers = Outliers(compiled.model)
         self._read_warnings: list[str] = []
         self._marked = 0
-        check_threshold(compiled, self.options.threshold)
+        check_threshold(compiled.model, self.options.threshold)
         if self.options.interval and compiled.model.classes:
             raise InvalidInputError("interval applies only to regression.")
 
@@ -190,8 +190,3 @@ def write(compiled: Compiled, order: Order, scoring: _Scoring) -> Iterator[bytes
 
     explainer = compiled.explainer if order.options.explain else None
     return write_flat(compiled.model, explainer, scoring, order.media_type)
-
-
-def check_threshold(compiled: Compiled, threshold: float | None) -> None:
-    if threshold is not None and len(compiled.model.classes or ()) != 2:
-        raise InvalidInputError("threshold applies only to a model of two classes.")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from core.fit.dataset import Dataset
-from core.fit.learners import Progress, TraceRound
-from core.fit.train import Trained, train
+from core.fit.train import Progress, TraceRound, Trained, train
 from core.model.document import Model, Summary
 from core.model.notation import Source
 from core.model.recipe import Recipe

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Request
 
-from service.actions.inspect import DriftAnswer, EvaluateAnswer, drift_table, evaluate_table
+from service.actions.evaluate import EvaluateAnswer, evaluate_table
+from service.actions.inspect import DriftAnswer, drift_table
 from service.api.bodies import PayloadDep, unless_abandoned
 from service.api.declarations import LABELLED, UNLABELLED, takes_table
 from service.api.parameters import Ref
