@@ -1,7 +1,7 @@
 """A table held in Arrow columns, whether it came as Parquet, Arrow or CSV.
 
-No Python object is handed to Arrow here: converting one makes it import pandas, which takes longer
-than reading a small file.
+Arrow imports pandas, which takes longer than reading a small file, when it converts a Python object
+or calls `to_numpy`. So arrays pass to and from it here as buffers.
 """
 
 from collections.abc import Sequence
@@ -58,9 +58,8 @@ class ArrowTable(LaidOut):
                 f"The column {quoted(self.names[column])} holds {quoted(array.type)}, "
                 "which is not numbers, text, dates or true and false; list it under ignore."
             ) from None
-        codes = coded.indices.cast(pa.int32()).to_numpy(zero_copy_only=False)
-        if coded.null_count:
-            codes = np.nan_to_num(codes, nan=len(values) - 1).astype(np.int32)
+        last = _scalar(str(len(values) - 1), pa.int32()) if coded.null_count else None
+        codes = _as_numpy(coded.indices.cast(pa.int32()), last)
         return Coded(values, codes).compact() if stored else Coded(values, codes)
 
     def release(self, column: int) -> None:
@@ -72,8 +71,8 @@ class ArrowTable(LaidOut):
     def equals(self, column: int, cell: str) -> Bools:
         array = self.columns[column]
         if array.type == pa.string():
-            return np.asarray(pc.equal(pc.utf8_trim_whitespace(array), text_array([cell])[0]))
-        return np.zeros(len(array), bool) if cell else np.asarray(array.is_null())
+            return _bools(pc.equal(pc.utf8_trim_whitespace(array), _scalar(cell, pa.string())))
+        return np.zeros(len(array), bool) if cell else _bools(array.is_null())
 
     def _filter(self, rows: Bools) -> None:
         bits = pa.py_buffer(np.packbits(rows, bitorder="little"))
@@ -100,7 +99,7 @@ def plain(array: Any, decimal: str | None) -> NDArray[Any] | None:
     if is_numeric(array.type):
         return _floats(array)
     if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
-        return np.asarray(array.to_numpy(), "datetime64[s]")
+        return _moments(array)
     if array.type not in (pa.string(), pa.large_string()):
         return None
     # A cast that fails goes through every cell first, and slowly.
@@ -129,10 +128,29 @@ def _without_gaps(text: Any) -> Any:
 
 
 def _floats(array: Any) -> Floats:
-    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in array.chunks]
-    if len(chunks) == 1:
-        return np.asarray(chunks[0], float)
-    return np.concatenate([np.empty(0), *chunks], dtype=float)
+    return _as_numpy(array.cast(pa.float64(), safe=False), _NAN)
 
 
+def _bools(array: Any) -> Bools:
+    return _as_numpy(array.cast(pa.uint8()), None).astype(bool)
+
+
+def _moments(array: Any) -> NDArray[Any]:
+    array = array.cast(pa.timestamp("s")) if pa.types.is_date(array.type) else array
+    ticks = _as_numpy(array.cast(pa.int64()), _NOT_A_TIME)
+    return ticks.view(f"datetime64[{array.type.unit}]").astype("datetime64[s]")
+
+
+def _as_numpy(array: Any, for_null: Any) -> NDArray[Any]:
+    array = array.fill_null(for_null) if array.null_count else array
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return np.from_dlpack(array)
+
+
+def _scalar(text: str, kind: Any) -> Any:
+    return text_array([text]).cast(kind)[0]
+
+
+_NAN, _NOT_A_TIME = _scalar("nan", pa.float64()), _scalar(str(-(2**63)), pa.int64())
 _GAPS = text_array(sorted(MISSING))

@@ -129,6 +129,6 @@ def _closed_rows(separator: str) -> re.Pattern[bytes]:
 
 def _count(text: bytes, mark: bytes) -> int:
     # NumPy counts several times as fast, and frees the interpreter.
-    if len(text) < _TAIL_BYTES:
+    if len(text) < 4096:
         return text.count(mark)
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(mark)))

@@ -61,7 +61,12 @@ class _File:
     skipped: Counter[str]
 
     def small(self) -> Iterator[LaidOut]:
-        rows, errors = self._rows(b"".join(self._data()), self.head.lines_above, True)
+        head, data = self.head, b"".join(self._data())
+        rows, errors = head.rows, dict[int, str]()
+        # If each line was a regular row of the head, there is no more to learn from it.
+        lines = count_lines(data.rstrip(b"\r\n")) + 1
+        if head.even < 1 or len(rows) != lines or len(data) > _HEAD_BYTES // 2:
+            rows, errors = self._rows(data, head.lines_above, True)
         yield TextTable(n_rows=len(rows), rows=rows, **self._about(errors, True))
 
     def batches(self) -> Iterator[LaidOut]:

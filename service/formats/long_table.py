@@ -26,6 +26,8 @@ class LongTable(ArrowTable):
         return pa.chunked_array([fetch() for fetch in self.pieces[column]])
 
     def plain(self, column: int) -> NDArray[Any] | None:
+        if self.pieces[column][0]().type == pa.float64():
+            return super().plain(column)
         # A stretch at a time, text is given up on before all of it is fetched.
         parts = []
         for stretch in self.stretches(column):

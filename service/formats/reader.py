@@ -21,7 +21,7 @@ _JSON = re.compile(
 # How each binary format begins.
 _BINARY = re.compile(
     rb"(?P<zip>PK\x03\x04)|(?P<xls>\xd0\xcf\x11\xe0)|(?P<parquet>PAR1\x15)"
-    rb"|(?P<arrow>ARROW1\0|\xff{4})|(?P<stata><stata_dta>|[f-s][\x01\x02]\x01)"
+    rb"|(?P<arrow>ARROW1[\0 ]|\xff{4})|(?P<stata><stata_dta>|[f-s][\x01\x02]\x01)"
     rb"|(?P<sas7bdat>\0{12}\xc2\xea\x81\x60)|(?P<xport>HEADER RECORD\*{7})|(?P<spss>\$FL[23])"
 )
 
