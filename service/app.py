@@ -42,11 +42,12 @@ from service.runtime.chores import repeat
 from service.runtime.helpers import Pool
 from service.runtime.keys import with_keys
 from service.runtime.logs import configure_logging
-from service.runtime.processes import when_orphaned
+from service.runtime.processes import release_memory, when_orphaned
 from service.settings import Settings
 from service.store.live import FLUSH_SECONDS
 
 _REFRESH_SECONDS = 0.2
+_RELEASE_SECONDS = 5
 _FORGET_SECONDS = 600
 
 
@@ -115,6 +116,7 @@ async def _running(state: State, with_worker: bool) -> AsyncIterator[None]:
     repeat(partial(expire_jobs, context), min(30, context.settings.job_patience_seconds), stopping)
     repeat(context.live.flush, FLUSH_SECONDS, stopping)
     repeat(context.live.forget_old, _FORGET_SECONDS, stopping)
+    repeat(release_memory, _RELEASE_SECONDS, stopping)
     worker = Worker(state.pool, asyncio.get_running_loop()) if with_worker else None
     if worker:
         await asyncio.to_thread(worker.start)

@@ -1,5 +1,6 @@
-"""How a child process stands to its parent."""
+"""Processes: how a child stands to its parent, and giving memory back."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -31,3 +32,9 @@ def when_orphaned(action: Callable[[], None]) -> None:
             action()
 
         threading.Thread(target=follow, daemon=True).start()
+
+
+def release_memory() -> None:
+    """Hand back the free pages that glibc would keep for ever after a burst of requests."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
