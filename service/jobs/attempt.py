@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from core.errors import InvalidInputError, StumpboostError, UnavailableError
-from core.fit.learners import Progress
+from core.fit.train import Progress
 from service.actions.context import Context
 from service.actions.train import describe_stored, fit
 from service.formats.reader import open_file
