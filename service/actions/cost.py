@@ -36,11 +36,16 @@ _BYTE_WRITTEN = 4e-9
 _ROW_EXPLAINED = 8e-6
 _BIN_NAMED = 5e-6
 _STUMP_COMPILED = 10e-6
-_ROUND = 150e-6
-_CELL_BOOSTED = 2e-9
+# Seconds for a round of boosting: in itself, for each feature's bins, and for each cell.
+_ADABOOST_ROUND = 100e-6, 3e-6, 1e-9
+_NEWTON_ROUND = 300e-6, 50e-6, 5e-9
+# Seconds to find and learn pairs, for each output: by feature, up to so many, and by row.
+_PAIRED_FEATURE, _MOST_PAIRED, _PAIRED_ROW = 0.05, 20, 100e-6
+# The rounds that held-out rows tend to choose, all folds together.
+_ADABOOST_ROUNDS, _NEWTON_ROUNDS = 400, 40
 
+_MODEST_FEATURES, _MODEST_ROW_BYTES = 10, 200
 _PACKING = 10
-_DEFAULT_ROUNDS = 4_000
 _FEW_BYTES = 2_048
 _BYTES_PER_TEXT = 24
 
@@ -116,22 +121,31 @@ def row_bytes(compiled: Compiled, options: PredictOptions) -> int:
     return compiled.prediction_bytes + compiled.explanation_bytes * options.explain + names
 
 
-def reading(file: Body) -> float:
-    """To read a table to train on."""
-    return len(file) * _BYTE_READ * (_PACKING if is_packed(file) else 1)
+def training(file: Body, recipe: Recipe, dataset: Dataset | None = None) -> float:
+    """To read a table and learn from it. Until it is read, it is taken to have a modest shape."""
+    n_bytes = len(file) * (_PACKING if is_packed(file) else 1)
+    rows, features, classes = n_bytes / _MODEST_ROW_BYTES, _MODEST_FEATURES, 2
+    if dataset:
+        rows, features = len(dataset.target), len(dataset.columns)
+        classes = len(dataset.classes or ())
+    return n_bytes * _BYTE_READ + _learning(rows, features, classes, recipe)
 
 
-def training(dataset: Dataset, recipe: Recipe) -> float:
-    """To learn from a table that has been read."""
-    outputs = len(dataset.classes) if dataset.classes and len(dataset.classes) > 2 else 1
-    return _boosting(len(dataset.target) * len(dataset.columns) * outputs, recipe)
+def training_at_worst(upload: Upload, recipe: Recipe) -> float:
+    """With a cell for every two bytes, and a class for every row."""
+    if (size := size_of(upload)).rows == math.inf:
+        return math.inf
+    features = size.n_bytes / 2 / max(size.rows, 1)
+    learning = (_learning(size.rows, features, classes, recipe) for classes in (0, size.rows))
+    return size.texts * _TEXT_CELL + max(learning)
 
 
-def training_unread(upload: Upload, recipe: Recipe) -> float:
-    """To read and learn, at worst: a cell for every two bytes, and a class for every row."""
-    size = size_of(upload)
-    return size.texts * _TEXT_CELL + _boosting(size.n_bytes / 2 * size.rows, recipe)
-
-
-def _boosting(cells: float, recipe: Recipe) -> float:
-    return (recipe.n_estimators or _DEFAULT_ROUNDS) * (_ROUND + cells * _CELL_BOOSTED)
+def _learning(rows: float, features: float, classes: float, recipe: Recipe) -> float:
+    outputs = classes if classes > 2 else 1
+    adaboost = classes > 0 and recipe.algorithm != "logitboost"
+    fixed, by_feature, by_cell = _ADABOOST_ROUND if adaboost else _NEWTON_ROUND
+    rounds = recipe.n_estimators or (_ADABOOST_ROUNDS if adaboost else _NEWTON_ROUNDS)
+    seconds = rounds * (fixed + features * outputs * (by_feature + rows * by_cell))
+    if recipe.pairs or (recipe.pairs is None and not recipe.n_estimators):
+        seconds += outputs * (min(features, _MOST_PAIRED) * _PAIRED_FEATURE + rows * _PAIRED_ROW)
+    return seconds

@@ -83,12 +83,11 @@ def attempt(
     context: Context, upload: Upload, options: TrainOptions, request_id: str
 ) -> Created | Deferred:
     """Train on the spot if that is quick, which only the table's classes and shape can tell."""
-    deferred, seconds = Deferred(upload.file, options), cost.reading(upload.file)
-    if not options.wait or cost.is_job(seconds):
-        return deferred
+    if not options.wait or cost.is_job(cost.training(upload.file, options)):
+        return Deferred(upload.file, options)
     prepared = read(upload, options, context.settings.limits)
-    if cost.is_job(seconds + cost.training(prepared.dataset, options)):
-        return deferred
+    if cost.is_job(cost.training(upload.file, options, prepared.dataset)):
+        return Deferred(upload.file, options)
     trained = learn(prepared, options, lambda share: None)
     return _store(context, trained.model, request_id, trained.trace)
 

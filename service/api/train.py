@@ -61,7 +61,7 @@ async def _attempt(state: State, payload: Payload, request_id: str) -> Created |
     upload, options = training.open_training(payload, state.settings.limits)
     if not options.wait:
         return Deferred(upload.file, options)
-    if cost.place(cost.training_unread(upload, options), not upload.json) == "here":
+    if cost.place(cost.training_at_worst(upload, options), not upload.json) == "here":
         return await asyncio.to_thread(training.attempt, state.context, upload, options, request_id)
     return await state.trainers.run(training.attempt, upload, options, request_id)
 

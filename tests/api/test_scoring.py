@@ -81,7 +81,7 @@ def test_exposure_and_intervals_are_the_same_in_every_format(client, claims, med
     assert list(expected) == ["value", "score", "lower", "upper"]
     assert np.allclose(expected["value"], np.exp(expected["score"]) * table["years"])
     assert ((expected["lower"] < expected["value"]) & (expected["value"] < expected["upper"])).all()
-    assert flat(client, claims, table, media_type, interval=0.9).equals(expected)
+    assert flat(client, claims, table, media_type, interval=0.9).to_dict() == expected.to_dict()
     tensors = infer(client, claims, table, interval=0.9)
     assert all(tensors[name] == expected[name].tolist() for name in ("value", "lower", "upper"))
 
