@@ -43,7 +43,7 @@ def value_text(feature: Written, value: float) -> str:
         moment = datetime(1970, 1, 1) + timedelta(seconds=value)
         return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if feature.notation in ("clock", "stopwatch") and abs(value) < 1e12:
-        return _clock_text(value, feature.notation == "stopwatch")
+        return _clock_text(float(value), feature.notation == "stopwatch")
     unit = "%" if feature.notation == "percent" else f" {feature.unit}" if feature.unit else ""
     return f"{value:.12g}{unit}"
 

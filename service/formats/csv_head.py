@@ -63,8 +63,12 @@ def read_head(lines: list[bytes], wanted: Wanted) -> Head:
         if complete := head.even == 1 and 0 < head.header.matches == len(wanted.names):
             break
     head, rows = max(tried, key=lambda pair: pair[0].fit())
-    if not complete and b" " in start and (len(head.header.names) == 1 or head.even < 0.5):
-        head, rows = max((head, rows), _split(text, " ", wanted), key=lambda pair: pair[0].fit())
+    poor = len(head.header.names) == 1 or head.even < 0.5 or head.header.matches < len(wanted.names)
+    if poor and not complete and b" " in start:
+        spaced = _split(text, " ", wanted)
+        # Names and cells often hold spaces, so mere width does not speak for them.
+        if spaced[0].fit()[:2] > head.fit()[:2]:
+            head, rows = spaced
     refuse_data_as_header(rows, head.header, wanted)
     head.decimal = _decimal(head, wanted)
     return head
@@ -88,10 +92,8 @@ def _split(lines: list[str], separator: str, wanted: Wanted) -> tuple[Head, list
 
 def _has_row_names(rows: list[list[str]], lines: list[str], separator: str) -> bool:
     """R writes no name over its row names. A stray comma in each row must not pass for that."""
-    names = [row[0] for row in rows]
-    counted = len(names) > 2 and names == [str(i + 1) for i in range(len(names))]
-    certain = counted or lines[0].startswith('"') or (separator in "\t " and len(names) > 1)
-    return certain and len(set(names)) == len(names) and (len(rows[0]) > 2 or separator != ",")
+    likely = lines[0].startswith('"') or (separator != "," and len(rows) > 1)
+    return likely and len({row[0] for row in rows}) == len(rows)
 
 
 def _decimal(head: Head, wanted: Wanted) -> str | None:

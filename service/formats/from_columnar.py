@@ -22,6 +22,8 @@ _BATCH_BYTES = 16 << 20
 _UNPACKED = "bytes after decompression"
 # pandas holds a statistics file several times over, and each text as an object.
 _FRAME_COPIES = 10
+# What pandas makes of a zero in a SAS transport file.
+_XPORT_ZERO = 16.0**-65
 
 
 def read_parquet(data: Body, wanted: Wanted) -> Iterator[ArrowTable]:
@@ -121,6 +123,8 @@ def read_statistics(kind: str, data: Body, wanted: Wanted) -> Iterator[ArrowTabl
         else:
             encoding = wanted.options.encoding or ("infer" if kind == "sas7bdat" else "cp1252")
             frame = pd.read_sas(Stream(data), format=kind, encoding=encoding)
+        if kind == "xport":
+            frame = frame.replace(_XPORT_ZERO, 0.0)
         # Stata may have labels for only some of a column's numbers.
         for name in frame.select_dtypes("category"):
             frame[name] = frame[name].astype("str")

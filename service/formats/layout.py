@@ -27,6 +27,7 @@ _TOTAL = re.compile(
 )
 # Totals may be followed by so many rows of averages and footnotes.
 _FOOTER_ROWS = 3
+_LABEL_COLUMNS = 100
 # "Source: ...", "* provisional".
 _CAPTION = re.compile(r"[^\W\d][\w ]{0,20}: |[*#†] ?[^\W\d].* ")
 
@@ -46,9 +47,10 @@ def trim(
                 _drop(table, _rows_equal_to(table, [""] * len(table.names)))
             skipped[_HEADERS] += _drop(table, _repeated_headers(table))
         if table.last and table.n_rows > 1:
-            totals = _first_of_totals(table, read, wanted)
-            skipped[_TOTALS] += _drop(table, np.arange(table.n_rows) >= totals)
-            skipped[NOTES] += _drop(table, np.arange(table.n_rows) >= _first_note(table, wanted))
+            skipped[_EMPTY] += _drop_empty_end(table)
+            skipped[_TOTALS] += _drop_from(table, _first_of_totals(table, read, wanted))
+            skipped[NOTES] += _drop_from(table, _first_note(table, wanted))
+            skipped[_EMPTY] += _drop_empty_end(table)
         first_row += table.n_rows
         check_shape(wanted.limits, first_row, len(table.names))
         table.notes = table.notes + [note.format(n) for note, n in skipped.items() if n]
@@ -69,12 +71,14 @@ def _without_empty_end(tables: Iterable[LaidOut], skipped: Counter[str]) -> Iter
         yield from map(replace, [held, *empty]) if held else ()
         held, empty = table, []
     if held:
-        count = _empty_end(held) if len(held.names) > 1 and held.n_rows > 1 else 0
-        if 0 < count < held.n_rows:
-            skipped[_EMPTY] += _drop(held, np.arange(held.n_rows) >= held.n_rows - count)
         skipped[_EMPTY] += sum(table.n_rows for table in empty)
         held.last = True
         yield held
+
+
+def _drop_empty_end(table: LaidOut) -> int:
+    count = _empty_end(table) if len(table.names) > 1 else 0
+    return _drop_from(table, table.n_rows - count) if count < table.n_rows else 0
 
 
 def _empty_end(table: LaidOut) -> int:
@@ -83,6 +87,10 @@ def _empty_end(table: LaidOut) -> int:
         return 0
     empty = _rows_equal_to(table, [""] * len(table.names))
     return int(np.logical_and.accumulate(empty[::-1]).sum())
+
+
+def _drop_from(table: LaidOut, row: int) -> int:
+    return _drop(table, np.arange(table.n_rows) >= row)
 
 
 def _drop(table: LaidOut, rows: Bools) -> int:
@@ -141,8 +149,7 @@ def _first_of_totals(table: LaidOut, read: Callable[[], Iterable[LaidOut]], want
     """
     for row in range(max(2, table.n_rows - 1 - _FOOTER_ROWS), table.n_rows):
         cells = table.row(row)
-        words = [cell for cell in cells if isinstance(cell, str) and cell[-1:] not in "0123456789"]
-        labelled = any(_TOTAL.fullmatch(fold(cell)) for cell in [*words, *map(str, cells[:8])])
+        labelled = any(_TOTAL.fullmatch(fold(str(cell))) for cell in cells[:_LABEL_COLUMNS])
         if not labelled and (wanted.every_row or not 5 <= row == table.n_rows - 1):
             continue
         found = read_numbers(cells, table.decimal)

@@ -1,7 +1,6 @@
 """Input past a limit is refused by the limit's name, and the server carries on."""
 
 import gzip
-import io
 
 import numpy as np
 import openpyxl
@@ -11,6 +10,7 @@ import pytest
 
 from tests.client import TEXTBOOK, Client
 from tests.servers import Server
+from tests.tables import saved
 
 LIMITS = {
     "max_body_bytes": 2_000_000,
@@ -30,12 +30,6 @@ LIMITS = {
 def limited(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("limited"), "--no-worker", **LIMITS) as server:
         yield Client(server.http)
-
-
-def saved(write):
-    sink = io.BytesIO()
-    write(sink)
-    return sink.getvalue()
 
 
 def workbook(cells):
@@ -104,3 +98,34 @@ def test_large_answers_and_documents(limited):
     assert "ANSWER_BYTES" in limited.refused("/predict", {"x": range(600)}, 413, model=model["id"])
     response = limited.http.post("/models", json=limited.document(model))
     assert response.status_code == 413 and "MODEL_BYTES" in response.text
+
+
+@pytest.mark.parametrize(
+    ("table", "limit"),
+    [
+        ({"x": ["a", "e" + "\u0301\u0316" * 60_000], "y": [0, 1]}, "CELL_LENGTH"),
+        ({"x": [1, 2], "y": ["a", "b" * 1_001]}, "NAME_LENGTH"),
+        ({"x" * 1_001: [1, 2], "y": [0, 1]}, "NAME_LENGTH"),
+    ],
+    ids=["cell", "label", "name"],
+)
+def test_long_text_is_refused_where_it_is_used(client, table, limit):
+    assert f"STUMPBOOST_MAX_{limit}" in client.refused("/train", table, target="y")
+
+
+def test_a_long_cell_is_not_scored_but_may_stand_beside_what_is(client):
+    model, long = client.train({"x": "ab", "y": [0, 1]}, n_estimators=1), "e" * 50_001
+    assert "CELL_LENGTH" in client.refused("/predict", {"x": [long]}, model=model["id"])
+    assert client.predict(model, {"x": "b", long: [long]})[0]["label"] == 1
+
+
+@pytest.mark.parametrize(
+    "small",
+    [
+        lambda: workbook({"A1": "y", "CQ1000000": 1}),
+        lambda: gzip.compress(b"[" + b"{}," * 12_000_000 + b"{}]", 1),
+    ],
+    ids=["far cell", "empty objects"],
+)
+def test_a_small_file_cannot_take_gigabytes(client, small):
+    assert "STUMPBOOST_MAX_DECODED_BYTES" in client.refused("/train", small(), 413, target="y")
