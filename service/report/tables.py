@@ -16,7 +16,7 @@ from service.report.text import amount, percent
 
 # What keeps a page to a few megabytes: the cells of all tables of features, or of pairs; the rows
 # of a feature's table; the levels along a side of a pair; and the classes side by side.
-_CELLS, _ROWS, _SIDE, _CLASSES = 36_000, 300, 40, 26
+_CELLS, _ROWS, _SIDE, _CLASSES = 36_000, 300, 20, 26
 _SHADES = 5
 
 # Text, and a shade from -5 to 5.
@@ -79,7 +79,7 @@ def _shape_tables(scorer: Scorer, term: Term) -> list[Table]:
     effects = term.table[np.ix_(levels, outputs)]
     facts = {"Rows": list(map(percent, side.shares[levels].tolist()))}
     if model.n_outputs == 1 and (means := side.target_means()) is not None:
-        name = f"Share {terms.class_names(model, [1])[0]}" if model.classes else "Mean target"
+        name = f"Rate of {terms.class_names(model, [1])[0]}" if model.classes else "Mean target"
         write = percent if model.classes else amount
         facts[name] = ["" if math.isnan(m) else write(m) for m in means[levels, 0].tolist()]
     if terms.multiplies(scorer):
@@ -120,7 +120,8 @@ def _caption(scorer: Scorer, term: Term, outputs: list[int], levels: list[list[i
         caption += f" Of {scorer.n_outputs} classes, the most affected."
     for side, shown in zip(term.sides, levels, strict=True):
         if len(shown) < (total := len(terms.filled_levels(side))):
-            caption += f" Of {total:,} bins of {side.axis.name}, the {len(shown)} that matter most."
+            which = "that matter most" if side.axis.categories else "at even steps"
+            caption += f" Of {total:,} bins of {side.axis.name}, the {len(shown)} {which}."
     return caption
 
 

@@ -8,11 +8,17 @@ from core.model.document import Model
 from core.model.links import Log
 from core.model.scorer import Scorer
 from core.model.terms import Level, Side, Term
-from service.report.text import distinct, few, legible, printable
+from service.report.text import distinct, few, legible, printable, width
 
 
 def name_of(term: Term) -> str:
     return " × ".join(side.axis.name for side in term.sides)
+
+
+def short_name(term: Term, room: int) -> str:
+    """Each side of a pair keeps half the room, and takes what the other leaves."""
+    names = [side.axis.name for side in term.sides]
+    return " × ".join(distinct(names, max(room // 2, room - min(map(width, names)))))
 
 
 def level_name(level: Level, most: int = 12) -> str:
@@ -32,9 +38,14 @@ def filled_levels(side: Side) -> list[int]:
 
 
 def chief_levels(term: Term, dimension: int, most: int) -> list[int]:
-    """The filled levels of one side, in order; of too many, those that move the most rows most."""
+    """The filled levels of one side, in order. Of too many ranges, some are taken at even steps;
+    of too many categories, those that move the most rows most."""
     side = term.sides[dimension]
     filled = np.array(filled_levels(side))
+    if not side.axis.categories:
+        ranges = sum(level.kind == "range" for level in side.levels)
+        spread = np.linspace(0, ranges - 1, min(ranges, most)).round().astype(int)
+        return [*spread.tolist(), *filled[ranges:][-most:].tolist()]
     effects = np.abs(term.table).sum(axis=-1) * term.shares
     weights = np.moveaxis(effects, dimension, 0).reshape(len(side), -1).sum(axis=1)
     return sorted(filled[np.lexsort((-side.shares[filled], -weights[filled]))[:most]].tolist())

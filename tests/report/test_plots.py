@@ -133,11 +133,18 @@ def test_a_heat_map_shows_the_grid_of_the_shapes_either_way_round(client, shop):
     grids = client.http.get(f"/models/{shop['id']}/shapes").json()["pairs"]
     grid = next(grid for grid in grids if set(grid["features"]) == {"day (weekday)", "shop"})
     up, across = grid["features"]
-    warm = regions(plot(client, shop, "pair", x=across, y=up))[6::12, 6::12]
-    effects = np.array(grid["contributions"])[: len(warm), : warm.shape[1]]
+    # Nothing was missing, so the last row and column are not drawn.
+    effects = np.array(grid["contributions"])[:-1, :-1]
+
+    def warm_cells(shape, **names):
+        warm = regions(plot(client, shop, "pair", **names))
+        sizes = zip(shape, warm.shape, strict=True)
+        return warm[np.ix_(*(((np.arange(n) + 0.5) * size / n).astype(int) for n, size in sizes))]
+
+    warm = warm_cells(effects.shape, x=across, y=up)
     assert (warm == (effects > 0))[np.abs(effects) > 0.05].all()
     assert (effects > 0.05).any()
-    assert (regions(plot(client, shop, "pair", x=up, y=across))[6::12, 6::12] == warm.T).all()
+    assert (warm_cells(warm.T.shape, x=up, y=across) == warm.T).all()
 
 
 def test_a_bare_date_finds_its_calendar_pair(client, shop):
@@ -157,7 +164,7 @@ def test_regions_follow_a_pair(client):
     a, b = (grid.ravel() for grid in np.meshgrid(range(10), range(6)))
     table = {"a": a, "b": b, "y": (a > 3) != (b > 2)}
     tenfold = {name: np.tile(cells, 10) for name, cells in table.items()}
-    model = client.train(tenfold, algorithm="logitboost", pairs=[["a", "b"]])
+    model = client.train(tenfold, algorithm="logitboost", pairs=[["a", "b"]], n_estimators=8)
     drawn = regions(plot(client, model, "boundary", x="a", y="b"))[35::70, 30::60]
     assert drawn.ravel().tolist() == table["y"].tolist()
 

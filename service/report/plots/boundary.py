@@ -14,7 +14,8 @@ from core.model.scorer import Scorer
 from service.report import terms
 from service.report.colours import BLUE, FAINT, INK, ORANGE, class_colour
 from service.report.plots import canvas
-from service.report.plots.dots import Dots, Points
+from service.report.plots.dots import Dots
+from service.report.plots.points import Points
 from service.report.plots.rulers import Ruler, ruler_for
 from service.report.text import counted, legible
 
@@ -79,6 +80,8 @@ def draw_boundary(
             cells = _probability_colours(axes, model, chief, probabilities)
         else:
             cells = _label_colours(axes, model, labels, probabilities, seen, dots)
+            if model.n_outputs > _NAMED_CLASSES:
+                _name_regions(axes, model, labels, areas, (across, up))
         _outline(axes, labels, across.bounds, up.bounds)
     canvas.paint(axes, cells, (0, 1, 0, 1), (up.widths, across.widths))
     if dots:
@@ -147,6 +150,19 @@ def _amount_colours(axes: Axes, model: Model, amounts: Floats, dots: Dots | None
     if dots:
         dots.draw_means(axes, shades)
     return shades.to_rgba(amounts)
+
+
+def _name_regions(
+    axes: Axes, model: Model, labels: Ints, areas: Floats, strips: tuple[_Strips, _Strips]
+) -> None:
+    """So many colours are hard to tell apart. A name goes in the cell nearest its class's centre."""
+    centres = np.stack(np.meshgrid(*((s.bounds[1:] + s.bounds[:-1]) / 2 for s in strips)), axis=-1)
+    large = np.flatnonzero(sum_by(labels.ravel(), areas.ravel()) > 0.015)
+    for k, name in zip(large, terms.class_names(model, large), strict=True):
+        own = centres[labels == k]
+        middle = np.average(own, axis=0, weights=areas[labels == k])
+        x, y = own[np.hypot(*(own - middle).T).argmin()]
+        axes.text(x, y, name, ha="center", va="center", size=8, weight="bold", zorder=4)
 
 
 def _outline(axes: Axes, labels: Ints, across: Floats, up: Floats) -> None:

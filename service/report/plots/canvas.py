@@ -129,7 +129,7 @@ def add_legend(
     axes: Axes, colours: Sequence[ColorType], names: Sequence[str], title: str | None = None
 ) -> None:
     """Below the plot, in as many columns as fit."""
-    columns = max(1, 66 // (max(map(width, names)) + 5))
+    columns = max(1, 70 // (max(map(width, names)) + 5))
     swatches = [Patch(facecolor=colour, edgecolor=MIST, lw=0.5) for colour in colours]
     figure_of(axes).legend(swatches, names, loc="lower center", ncols=columns, title=title)
 
@@ -148,7 +148,7 @@ def paint(
     axes: Axes,
     colours: Floats,
     extent: tuple[float, float, float, float],
-    sizes: tuple[Ints | int, Ints | int] = (12, 12),
+    sizes: tuple[Ints | int, Ints | int],
 ) -> None:
     """Fill the plot with rows of cells, the lowest first, whose `sizes` are in pixels.
 

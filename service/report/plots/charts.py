@@ -41,9 +41,9 @@ def draw_importance(explainer: Explainer, height: float | None = None) -> Axes:
         axes.text(size + end / 70, row, amount(size), va="center", color=MUTED, size=8)
     axes.set_xlim(0, end)
     subject = "score" if model.classes or terms.multiplies(scorer) else "prediction"
-    axes.set_xlabel(f"mean absolute effect on the {subject}")
-    names = [*(model.features[j] for j in top), *map(terms.name_of, pairs)]
-    canvas.name_rows(axes, distinct(names, 34))
+    axes.set_xlabel(f"mean absolute effect on the {subject}", loc="right")
+    names = [*(model.features[j] for j in top), *(terms.short_name(pair, 33) for pair in pairs)]
+    canvas.name_rows(axes, distinct(names, 36))
     return axes
 
 

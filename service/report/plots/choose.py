@@ -5,30 +5,25 @@ from collections import defaultdict
 from collections.abc import Callable
 from difflib import get_close_matches
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from core.errors import InvalidInputError, listed, quoted
 from core.model.axes import Axis
-from core.model.calendar import calendar_values
 from core.model.document import Model
 from core.model.labels import label_text
 from core.model.scorer import Scorer
 from core.model.terms import Term
-from service.actions.inspect import read_labelled
 from service.actions.registry import Compiled
 from service.cells.categories import Vocabulary
 from service.formats.reader import Upload
 from service.limits import Limits
-from service.options.inspecting import EvaluateOptions
-from service.options.reading import ReadOptions
 from service.report import terms
 from service.report.options import OPTIONS, Kind, PlotOptions, PointsOptions
 from service.report.plots.boundary import draw_boundary
 from service.report.plots.charts import draw_importance, draw_learning_curve
 from service.report.plots.diagnostics import draw_calibration, draw_gains, draw_roc
-from service.report.plots.dots import Points
 from service.report.plots.pair import draw_pair
+from service.report.plots.points import read_points
 from service.report.plots.shape import draw_shape
 
 _OF_THE_RECORD: dict[Kind, Callable[[Model], Axes]] = {
@@ -64,23 +59,9 @@ def draw(compiled: Compiled, kind: Kind, options: PlotOptions) -> Axes:
 def draw_with_points(
     compiled: Compiled, upload: Upload, options: PointsOptions, limits: Limits
 ) -> Axes:
-    """The table needs only the target and the plotted features, unless its columns are unnamed."""
     scorer = compiled.first(options.n_estimators).scorer
     axes = [scorer.axes[i] for i in plane(compiled.scorer, options.x, options.y)]
-    if not _is_positional(upload):
-        columns = {axis.feature.name: axis.feature for axis in axes}
-        narrow = {"columns": list(columns.values()), "features": list(columns)}
-        compiled = Compiled(compiled.model.model_copy(update=narrow | {"stumps": [], "grids": []}))
-    reading = EvaluateOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
-    encoded, target = read_labelled(compiled, upload, reading, limits)
-    by_name = dict(zip(compiled.model.inputs, encoded.values, strict=True))
-    values = [
-        calendar_values(axis.part, by_name[axis.feature.name]) if axis.part else by_name[axis.name]
-        for axis in axes
-    ]
-    exposure = compiled.model.exposure
-    truth = target.values / by_name[exposure] if exposure else target.values
-    return draw_boundary(scorer, axes, Points(np.array(values), truth))
+    return draw_boundary(scorer, axes, read_points(compiled.model, axes, upload, options, limits))
 
 
 def plane(scorer: Scorer, x: str | None = None, y: str | None = None) -> list[int]:
@@ -143,11 +124,6 @@ def _covers(named: Axis, axis: Axis) -> bool:
 
 def _listed(pairs: list[Term]) -> str:
     return listed(list(map(terms.name_of, terms.largest_first(pairs))))
-
-
-def _is_positional(upload: Upload) -> bool:
-    rows = upload.json.rows if upload.json and upload.json.columns is None else None
-    return isinstance(rows, list) and any(isinstance(row, list) for row in rows[:1])
 
 
 def _place(scorer: Scorer, name: str) -> int:

@@ -38,24 +38,21 @@ def draw_calibration(model: Model) -> Axes:
         axes.set(xlim=ends, ylim=ends, ylabel="actual, on average")
         axes.set_xlabel(f"predicted {legible(model.target, 30)}")
         axes.grid()
-    # A bin of a few rows is mostly noise, so the line passes it by.
-    axes.plot(predicted[shares >= 0.02], observed[shares >= 0.02], color=SLATE, lw=1.4)
-    sizes = 14 + 260 * np.clip(shares, 0, 1)
+    sizes = 20 + 260 * np.clip(shares, 0, 1)
     axes.scatter(predicted, observed, sizes, SLATE, edgecolors="white", zorder=3)
     return axes
 
 
 def draw_roc(model: Model) -> Axes:
     points = _of_two_classes(model, _record(model).roc)
-    wrong, right = terms.class_names(model, (0, 1))
-    axes = _of_shares("ROC curve", f"{wrong} rows flagged", f"{right} rows flagged")
+    axes = _of_shares("ROC curve", "false positive rate", "true positive rate")
     axes.plot(*np.clip(points, 0, 1).T, color=SLATE, lw=1.8)
     return axes
 
 
 def draw_gains(model: Model) -> Axes:
     points = _of_two_classes(model, [(g.share, g.captured) for g in _record(model).gains])
-    axes = _of_shares("Gains", "rows, highest scores first", f"{_positive(model)} rows found")
+    axes = _of_shares("Gains", "rows, highest scores first", f"{_positive(model)} found")
     shares, captured = np.clip([(0, 0), *points], 0, 1).T
     axes.plot(shares, captured, color=SLATE, lw=1.8, marker="o", ms=3.5)
     for share, found in zip(shares[1:4], captured[1:4], strict=True):
@@ -87,7 +84,7 @@ def _unrecorded() -> InvalidInputError:
 
 
 def _positive(model: Model) -> str:
-    return terms.class_names(model, [1])[0]
+    return f"“{terms.class_names(model, [1])[0]}”"
 
 
 def _of_shares(title: str, across: str, up: str) -> Axes:

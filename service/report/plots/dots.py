@@ -1,7 +1,5 @@
 """A table's rows on a plot. Rows with the same place share one dot, which shows their mix."""
 
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,20 +11,13 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, sum_by
 from service.report.colours import INK
+from service.report.plots.points import Points
 from service.report.plots.rulers import Ruler
 from service.report.text import counted
 
 _DOTS = 2_000
 # Rows closer than one part in so many have the same place.
 _RESOLUTION = 2_000
-
-
-@dataclass(frozen=True)
-class Points:
-    """Labelled rows: `values` has a row for each plotted axis."""
-
-    values: Floats
-    truth: NDArray[Any]
 
 
 class Dots:

@@ -1,6 +1,7 @@
 """What a pair adds beyond its two features' own shapes, as a heat map of their levels."""
 
 import math
+import re
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,6 +18,7 @@ from service.report.text import abbreviated, distinct, legible
 HEIGHT = 3.9
 _GROUPS, _RANGES = 14, 300
 _TICKS = 7
+_PIXELS, _COARSE = 360, 24
 
 
 def draw_pair(scorer: Scorer, term: Term, across: int = 0, output: int | None = None) -> Axes:
@@ -34,22 +36,23 @@ def draw_pair(scorer: Scorer, term: Term, across: int = 0, output: int | None = 
     down, up = poles(model.n_outputs, output)
     shades = canvas.shades_between(-reach, reach, down, canvas.PALE, up)
 
-    axes = canvas.new_axes(" × ".join(distinct((s.axis.name for s in term.sides), 22)), HEIGHT)
-    canvas.paint(axes, shades.to_rgba(effects), (0, effects.shape[1], 0, effects.shape[0]))
-    rows, columns = np.nonzero(shares == 0)
-    if len(rows):
-        axes.plot(columns + 0.5, rows + 0.5, ".", color=MUTED, ms=min(2, 40 / max(effects.shape)))
-    canvas.add_note(
-        axes, "on top of what each adds alone" + " · dots: no training rows" * (len(rows) > 0)
-    )
+    axes = canvas.new_axes(terms.short_name(term, 44), HEIGHT)
+    up_pixels, across_pixels = (math.ceil(_PIXELS / count) for count in effects.shape)
+    extent = 0, effects.shape[1], 0, effects.shape[0]
+    canvas.paint(axes, shades.to_rgba(effects), extent, (up_pixels, across_pixels))
+    note = "on top of what each adds alone"
+    # In a fine grid most cells are empty, and take their numbers from their neighbours.
+    if max(effects.shape) <= _COARSE and not shares.all():
+        rows, columns = np.nonzero(shares == 0)
+        axes.plot(columns + 0.5, rows + 0.5, ".", color=MUTED, ms=2)
+        note += " · dots: no training rows"
+    canvas.add_note(axes, note)
     for axis, dimension in zip((axes.yaxis, axes.xaxis), order, strict=True):
         side, shown = term.sides[dimension], levels[dimension]
         canvas.set_ticks(axis, _ticks(side, shown))
         name, total = side.axis.name, len(terms.filled_levels(side))
         whole = len(shown) == total
-        label = (
-            legible(name, 32) if whole else f"{legible(name, 16)} (top {len(shown)} of {total:,})"
-        )
+        label = legible(name, 32) if whole else f"{legible(name, 16)} ({len(shown)} of {total:,})"
         axis.set_label_text(label, color=INK)
     ticks = canvas.effect_ticks(-reach, reach, terms.multiplies(scorer))
     canvas.add_scale(axes, shades, ticks, terms.effect_label(model, [output]))
@@ -73,4 +76,7 @@ def _ticks(side: Side, shown: list[int]) -> canvas.Ticks:
                 ticks[place] = abbreviated(part_text(part, level.lower + 1))
             else:
                 ticks[place] = value_text(side.axis.feature, level.lower)
-    return list(ticks), distinct(ticks.values(), 22)
+    texts = list(ticks.values())
+    days = [re.sub(r" \d\d:\d\d:\d\d$", "", text) for text in texts]
+    by_day = side.axis.feature.type == "date" and len(set(days)) == len(days)
+    return list(ticks), distinct(days if by_day else texts, 22)

@@ -22,6 +22,8 @@ _CATEGORIES = 12
 _BARS = 40
 _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Round numbers of seconds.
+_CLOCK_STEPS = (1, 5, 15, 30, 60, 120, 300, 900, 1_800, 3_600, 7_200, 14_400, 21_600, 43_200, _DAY)
 _CALENDAR_TICKS: dict[CalendarPart, range] = {
     "weekday": range(7),
     "day of year": range(1, 12 * 31, 2 * 31),
@@ -95,6 +97,10 @@ class NumberRuler:
             texts = [abbreviated(part_text(part, value)) for value in values]
         elif feature.type == "date" and -5e10 < low < high - 5 < 2e11:
             values, texts = _date_ticks(feature, low, high)
+        elif feature.notation in ("clock", "stopwatch") and 5 < high - low < 5 * _DAY:
+            step = next(step for step in _CLOCK_STEPS if (high - low) / step <= 6)
+            values = [float(n * step) for n in range(math.ceil(low / step), int(high // step) + 1)]
+            texts = [value_text(feature, value) for value in values]
         else:
             values = [low * 0.85 + high * 0.15, low * 0.15 + high * 0.85]
             if abs(self._power) < 300 and self._span > 1e-9:

@@ -83,7 +83,9 @@ def _steps(axes: Axes, side: Side, table: Floats, colours: list[str]) -> tuple[f
         axes.plot(np.concatenate(xs), own, color=colour, lw=1.8)
     low, high = _ends(np.concatenate(ys))
     axes.set_xticks(places, texts)
-    axes.set(xlim=(0, end), ylim=(low - (high - low) * 0.28, high), xlabel=side.axis.feature.unit)
+    axes.set(xlim=(0, end), ylim=(low - (high - low) * 0.28, high))
+    feature = side.axis.feature
+    axes.set_xlabel("%" if feature.notation == "percent" else legible(feature.unit or ""))
     return low - (high - low) * 0.2, high
 
 
