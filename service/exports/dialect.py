@@ -15,6 +15,8 @@ class Dialect(ABC):
     title: str
     max_columns: float = math.inf
     max_name_bytes: int | None = None
+    # Each takes up to 17 bytes of the query.
+    max_pair_entries = 4_000_000
     quote = '"'
     greatest, least = "greatest", "least"
     # Gives the whole quotient of two integers.
@@ -66,7 +68,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def pick(self, position: str, numbers: Ints) -> str:
-        """The one of `numbers` that is at `position`, as a 64-bit integer."""
+        """The one of `numbers` that is at `position`, in a type that adds them exactly."""
 
     def look_up(self, value: str, lookup: Lookup, numbers: Ints) -> str:
         """The one of `numbers` for the case of `value`."""

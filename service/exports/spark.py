@@ -16,6 +16,8 @@ _NOT_PLAIN = re.compile(r"['\\$\0]")
 
 class Spark(Dialect):
     title = "Spark"
+    # What a driver with the default 1 GiB of memory can plan.
+    max_pair_entries = 1_000_000
     quote = "`"
     divide = "div"
 
@@ -63,14 +65,16 @@ class Spark(Dialect):
             present = f"coalesce(try_element_at(map({cases}), {value}), 1)"
         elif lookup.edges:
             # A binary search as a loop. Past the end of the edges is NULL, which no value is above.
-            edge = f"try_element_at({_array(lookup.edges, 'DOUBLE')}, i + n - 1)"
+            edge = f"try_element_at({_array(lookup.edges)}, i + n - 1)"
             step = f"(i, n) -> if({value} > {edge}, i + n, i)"
             present = f"aggregate(array({listed(lookup.strides)}), 1, {step})"
         return f"if({value} IS NULL, {lookup.missing + 1}, {present})"
 
     def pick(self, position: str, numbers: Ints) -> str:
-        return f"element_at({_array(numbers.tolist(), 'BIGINT')}, int({position}))"
+        # As doubles: Spark rewrites a sum of integers as one chain, and a long one overflows its
+        # stack.
+        return f"element_at({_array(numbers.tolist())}, int({position}))"
 
 
-def _array(numbers: Iterable[float], kind: str) -> str:
-    return f"CAST(split('{listed(numbers)}', ',') AS ARRAY<{kind}>)"
+def _array(numbers: Iterable[float]) -> str:
+    return f"CAST(split('{listed(numbers)}', ',') AS ARRAY<DOUBLE>)"

@@ -28,8 +28,6 @@ _DIALECTS: dict[str, type[Dialect]] = {
 }
 # PostgreSQL raises an error where exp() would overflow or underflow.
 _MAX_LOGIT = 700.0
-# Each takes up to 17 bytes of the query.
-_MAX_PAIR_ENTRIES = 4_000_000
 
 
 def write_sql(scorer: Scorer, options: ExportOptions) -> str:
@@ -37,7 +35,7 @@ def write_sql(scorer: Scorer, options: ExportOptions) -> str:
         raise InvalidInputError("The option 'table' is required with format=sql.")
     model, dialect = scorer.model, _DIALECTS[options.dialect or "sqlite"]()
     condensed = condense(scorer)
-    _refuse_too_large(condensed)
+    _refuse_too_large(dialect, condensed)
     _refuse_twins(dialect, model, condensed)
 
     keep = [(name, f"k{i}") for i, name in enumerate(dict.fromkeys(options.keep))]
@@ -113,11 +111,11 @@ def _labels(dialect: Dialect, classes: list[Label]) -> list[str]:
     return [dialect.text(label_text(label)) for label in classes]
 
 
-def _refuse_too_large(condensed: Condensed) -> None:
-    if (entries := sum(pair.table.size for pair in condensed.pairs)) > _MAX_PAIR_ENTRIES:
+def _refuse_too_large(dialect: Dialect, condensed: Condensed) -> None:
+    if (entries := sum(pair.table.size for pair in condensed.pairs)) > dialect.max_pair_entries:
         raise InvalidInputError(
-            f"This model's pairs have {entries:,} entries, and a query holds "
-            f"{_MAX_PAIR_ENTRIES:,}; use format=onnx, or train again with fewer pairs."
+            f"This model's pairs have {entries:,} entries, and a query for {dialect.title} holds "
+            f"{dialect.max_pair_entries:,}; use format=onnx, or train again with fewer pairs."
         )
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from tests.client import TEXTBOOK, mixed_table
 from tests.exports.documents import HOSTILE, made_model, model_of_everything, probes
 from tests.exports.engines import as_json
+from tests.exports.recipes import RECIPES, trained_model
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,12 @@ def test_no_stumps(client, engine, y, options):
 )
 def test_every_kind_of_term_and_link(client, engine, classes, fields):
     model = model_of_everything(client, classes, **fields)
+    engine.check(client, model, probes(model))
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_trained_pairs_calendars_and_special_values(client, engine, recipe):
+    model = trained_model(client, recipe)
     engine.check(client, model, probes(model))
 
 

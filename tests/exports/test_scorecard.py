@@ -31,12 +31,21 @@ def holds(words, cell):
 
 
 def members(row):
-    return np.array([holds(row["bin"], cell) for cell in TABLE[row["feature"]].tolist()])
+    """Which rows of the table are in a bin of the card."""
+    cells = TABLE[row["feature"]]
+    if row["bin"].startswith("special "):
+        return cells == float(row["bin"].removeprefix("special "))
+    inside = np.array([holds(row["bin"], cell) for cell in cells.tolist()])
+    return inside & (cells != 40) if row["feature"] == "age" else inside
 
 
-@pytest.fixture(scope="module", params=["adaboost", "logitboost"])
+@pytest.fixture(
+    scope="module",
+    params=[{"n_estimators": 30}, {"algorithm": "logitboost", "max_steps": 4}],
+    ids=["adaboost", "few steps"],
+)
 def model(request, client):
-    return client.train(TABLE, algorithm=request.param, n_estimators=30)
+    return client.train(TABLE, special={"age": [40]}, **request.param)
 
 
 @pytest.mark.parametrize("options", [{}, {"points": 0, "odds": 0.5, "pdo": 1000}])
@@ -49,6 +58,16 @@ def test_points_add_up_to_the_odds(client, model, options):
     against = np.array([chance["no"] / chance["yes"] for chance in chances])
     points, odds, pdo = ({"points": 600, "odds": 50, "pdo": 20} | options).values()
     assert np.abs(totals - points - pdo * np.log2(against / odds)).max() <= len(features) / 2
+
+
+def test_a_value_in_no_bin_gets_the_average_points(client, model):
+    rows = [row for row in card(client, model, pdo=1000) if row["feature"] == "city"]
+    average = sum(float(row["share"]) * int(row["points"]) for row in rows)
+    (oslo,) = [int(row["points"]) for row in rows if holds(row["bin"], "Oslo")]
+    applicants = {"age": [30, 30], "debt": [1.0, 1.0], "city": ["Oslo", "Rome"]}
+    known, unseen = (row["probabilities"] for row in client.predict(model, applicants))
+    ratio = unseen["no"] / unseen["yes"] / (known["no"] / known["yes"])
+    assert 1000 * math.log2(ratio) == pytest.approx(average - oslo, abs=1)
 
 
 def test_evidence_agrees_with_counting(client, model):

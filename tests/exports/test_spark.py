@@ -18,6 +18,7 @@ from tests.exports.documents import (
     probes,
 )
 from tests.exports.engines import predict
+from tests.exports.recipes import trained_model
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +74,16 @@ def test_every_type_of_column(client, spark, ansi, zone):
     spark.load(rows)
     sent = {name: [float(c) if isinstance(c, Decimal) else c for c in rows[name]] for name in rows}
     spark.compare(model, spark.query(client, model), predict(client, model, sent))
+
+
+def test_a_trained_model(client, spark):
+    model = trained_model(client, "squared")
+    spark.check(client, model, probes(model))
+
+
+def test_a_wide_model(client, spark):
+    model = made_model(client, {f"f{j}": [j / 7] for j in range(500)}, ["no", "yes"], 0.05)
+    spark.check(client, model, probes(model))
 
 
 def test_text_stays_text(client, spark):

@@ -150,14 +150,17 @@ def test_pairs_too_large_for_a_query(client):
     }
     fields = {"algorithm": "adaboost", "stumps": [vote], "n_stumps": 1, "grids": [grid]}
     model = made_model(client, dict.fromkeys("ab", edges), list(range(200)), pairs=["ab"], **fields)
-    assert "a query holds 4,000,000" in refusal(client, model, format="sql", table="t")
+    options = {"format": "sql", "table": "t"}
+    assert "SQLite holds 4,000,000" in refusal(client, model, **options)
+    assert "Spark holds 1,000,000" in refusal(client, model, dialect="spark", **options)
 
 
-def test_the_deepest_query_fits_in_a_view(client, database):
-    features = {f"f{j}": [0.5] for j in range(40)} | {"x": [i / 7 for i in range(1100)]}
+@pytest.mark.parametrize("classes", [["a", "b"], ["a", "b", "c"]])
+def test_the_deepest_query_fits_in_a_view(client, database, classes):
+    features = {f"f{j}": [0.5] for j in range(79)} | {"x": [i / 7 for i in range(1100)]}
     features |= {"c": ["it's", "b"], "at": [0.0]}
-    more, pairs = {"at": {"calendar": CALENDAR}}, [("x", ("at", "weekday"))]
-    model = made_model(client, features, ["a", "b", "c"], 0.05, ["at"], more, pairs)
+    more, pairs = {"at": {"calendar": CALENDAR}}, [("c", ("at", "weekday"))]
+    model = made_model(client, features, classes, 0.05, ["at"], more, pairs)
     rows = {name: cells[:50] for name, cells in probes(model).items()}
     database.load(rows)
     sql = export(client, model, format="sql", table="t", dialect=database.dialect).text
