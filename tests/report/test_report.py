@@ -99,7 +99,8 @@ def test_it_names_every_option_and_leads_with_the_test_rows(client, page, show):
 def test_26_classes_are_whole_on_a_phone_and_on_paper(client, page, show):
     kinds = np.arange(2_600) % 26
     show(client.train({"x": kinds // 2, "y": [chr(65 + k) for k in kinds]}, n_estimators=30))
-    page.evaluate(OPEN_ALL)
+    page.get_by_role("button", name="Fold all out or in").click()
+    assert page.locator(".terms details:not([open])").count() == 0
     overflowing = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth + 1).length"
     assert page.locator(".matrix thead th").last.inner_text() == "Z"
     assert fits_the_window(page)

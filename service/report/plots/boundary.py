@@ -80,12 +80,12 @@ def draw_boundary(
             cells = _probability_colours(axes, model, chief, probabilities)
         else:
             cells = _label_colours(axes, model, labels, probabilities, seen, dots)
-            if model.n_outputs > _NAMED_CLASSES:
+            if model.n_outputs > _NAMED_CLASSES and not dots:
                 _name_regions(axes, model, labels, areas, (across, up))
         _outline(axes, labels, across.bounds, up.bounds)
     canvas.paint(axes, cells, (0, 1, 0, 1), (up.widths, across.widths))
     if dots:
-        mix = "larger dots: tied rows" if model.classes else "larger dots: the mean of ties"
+        mix = "a dot is its rows' mix" if model.classes else "a dot is its rows' mean"
         notes += [mix] * dots.tied + [dots.note]
     canvas.add_note(axes, " · ".join(notes))
     _label(axes, rulers)
@@ -155,7 +155,7 @@ def _amount_colours(axes: Axes, model: Model, amounts: Floats, dots: Dots | None
 def _name_regions(
     axes: Axes, model: Model, labels: Ints, areas: Floats, strips: tuple[_Strips, _Strips]
 ) -> None:
-    """So many colours are hard to tell apart. A name goes in the cell nearest its class's centre."""
+    """Many colours are hard to tell apart. A name goes in the cell nearest its class's centre."""
     centres = np.stack(np.meshgrid(*((s.bounds[1:] + s.bounds[:-1]) / 2 for s in strips)), axis=-1)
     large = np.flatnonzero(sum_by(labels.ravel(), areas.ravel()) > 0.015)
     for k, name in zip(large, terms.class_names(model, large), strict=True):

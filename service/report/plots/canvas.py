@@ -110,7 +110,7 @@ def effect_ticks(low: float, high: float, multiplies: bool) -> Ticks:
 def set_ticks(axis: Axis, ticks: Ticks) -> None:
     """Names that would run into each other are slanted."""
     axis.set_ticks(*ticks)
-    if axis is axis.axes.xaxis and max(map(width, ticks[1]), default=0) * len(ticks[1]) > 44:
+    if axis is axis.axes.xaxis and max(map(width, ticks[1]), default=0) * len(ticks[1]) > 40:
         for label in axis.get_ticklabels():
             label.set(rotation=35, ha="right", rotation_mode="anchor", size=8)
 

@@ -1,5 +1,4 @@
-"""A table's rows on a plot. Rows with the same place share one dot, which shows their mix."""
-
+"""A table's rows on a plot. Rows in the same place share one dot, which shows their mix."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,8 +15,9 @@ from service.report.plots.rulers import Ruler
 from service.report.text import counted
 
 _DOTS = 2_000
-# Rows closer than one part in so many have the same place.
-_RESOLUTION = 2_000
+# Rows in one cell of a grid so many across share a dot. Where most rows are tied the grid is
+# coarse, or the large dots would hide each other.
+_FINE, _COARSE = 2_000, 20
 
 
 class Dots:
@@ -28,16 +28,18 @@ class Dots:
         places = [ruler.place_rows(own) for ruler, own in zip(rulers, points.values, strict=True)]
         if len(places) == 1:
             places.append(0.5 + np.random.default_rng(1).uniform(-0.35, 0.35, total) * (total > 30))
-        placed = np.flatnonzero(~np.isnan(places).any(axis=0))
-        x, y = (np.rint(own[placed] * _RESOLUTION) for own in places)
-        keys = x * (_RESOLUTION + 1) + y
+        placed = ~np.isnan(places).any(axis=0)
+        xy = np.column_stack(places)[placed]
+        keys = _cells(xy, _FINE)
+        if len(np.unique(keys)) < len(keys) / 2:
+            keys = _cells(xy, _COARSE)
         kept = np.isin(keys, np.random.default_rng(0).permutation(np.unique(keys))[:_DOTS])
-        _, first, self._dot_of_row, self._counts = np.unique(
-            keys[kept], return_index=True, return_inverse=True, return_counts=True
+        _, self._dot_of_row, self._counts = np.unique(
+            keys[kept], return_inverse=True, return_counts=True
         )
-        self.truth = points.truth[placed[kept]]
-        self._places = np.column_stack(places)[placed[kept][first]]
-        size, most = np.clip(6_000 / max(len(first), 1), 7, 44), self._counts.max(initial=1)
+        self.truth = points.truth[placed][kept]
+        self._places = np.column_stack(list(map(self._means, xy[kept].T)))
+        size, most = np.clip(6_000 / max(len(self._counts), 1), 7, 44), self._counts.max(initial=1)
         self._sizes = size * (1 + min(most - 1, 5) * np.sqrt((self._counts - 1) / most))
         self.note = f"{len(self.truth):,} of " * (len(self.truth) < total) + counted(total, "row")
         self.tied = bool(most > 1)
@@ -58,8 +60,11 @@ class Dots:
         self._draw(axes, shapes, dots, colours[own], "white")
 
     def draw_means(self, axes: Axes, shades: Colorizer) -> None:
-        means = sum_by(self._dot_of_row, self.truth) / self._counts
+        means = self._means(self.truth)
         self._draw(axes, [Path.unit_circle()], np.arange(len(means)), shades.to_rgba(means), INK)
+
+    def _means(self, by_row: Floats) -> Floats:
+        return sum_by(self._dot_of_row, by_row) / self._counts
 
     def _draw(
         self, axes: Axes, shapes: list[Path], dots: NDArray[np.intp], colours: Floats, rim: str
@@ -78,3 +83,8 @@ class Dots:
             clip_on=False,
         )
         axes.add_collection(marks, autolim=False)
+
+
+def _cells(places: Floats, across: int) -> Floats:
+    cells: Floats = np.floor(places * across) @ (across + 1, 1)
+    return cells

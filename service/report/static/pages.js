@@ -155,6 +155,13 @@ function offerScoring(form) {
   form.addEventListener("submit", worker(form)(score, { once: true }));
 }
 
+for (const list of document.querySelectorAll(".terms")) {
+  list.querySelector("button").addEventListener("click", () => {
+    const open = Boolean(list.querySelector("details:not([open])"));
+    for (const details of list.querySelectorAll("details")) details.open = open;
+  });
+}
+
 // A saved page has no server to call, and keeps the whole addresses of its links. A served one
 // drops their host, which may be wrong behind a proxy.
 const path = location.pathname.slice(root.length);
