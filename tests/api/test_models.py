@@ -162,3 +162,31 @@ def test_history_tells_what_each_request_did_and_outlives_the_models(client):
     assert times == sorted(times, reverse=True)
     assert times[-2] >= datetime.fromisoformat(document["created_at"])
     assert client.http.get("/models/untold/history").status_code == 404
+
+
+def test_an_edited_model_says_so_and_loses_the_figures_of_the_original(client):
+    table = mixed_table()
+    model = client.train(table, algorithm="logitboost", n_estimators=8)
+    document = client.document(model)
+    copied = client.http.post("/models", json=document | {"id": "copied"}).json()
+    assert copied["metrics"] == model["metrics"]
+    for stump in document["stumps"]:
+        stump["step"] = [-step for step in stump["step"]]
+    edited = client.http.post("/models", json=document | {"id": "negated"}).json()
+    assert edited["edited"] and not edited["metrics"].get("training")
+    assert "edited" in client.http.get("/models/negated/report").text
+    assert client.http.post("/models", json=client.document(edited)).status_code == 200
+
+
+def test_an_edited_side_for_missing_values_is_obeyed_or_refused(client):
+    def flipped(feature):
+        changed = copy.deepcopy(document) | {"id": f"flipped-{feature}"}
+        stump = next(stump for stump in changed["stumps"] if stump["feature"] == feature)
+        stump["missing"] = "below" if stump["missing"] == "above" else "above"
+        return client.http.post("/models", json=changed)
+
+    model = client.train(mixed_table(), algorithm="logitboost", n_estimators=8)
+    document, gap = client.document(model), {"age": [40], "debt": [None], "city": ["Oslo"]}
+    assert client.scores(flipped("debt").json(), gap) != client.scores(model, gap)
+    # Training saw no missing age.
+    assert flipped("age").status_code == 422
