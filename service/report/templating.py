@@ -18,6 +18,11 @@ def fill(template: str, caller: Caller, **values: object) -> str:
     return _environment().get_template(template).render(values, visit=caller)
 
 
+def compile_templates() -> None:
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(

@@ -48,6 +48,7 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
     "svg.fonttype": "none",
+    "font.sans-serif": ["DejaVu Sans"],
     "svg.image_inline": True,
     "font.size": 9,
     "text.color": INK,
@@ -180,7 +181,7 @@ def say(axes: Axes, message: str) -> Axes:
 
 def render(draw: Callable[[], Axes], form: Format, salt: str = "plot") -> bytes:
     """The style is global to matplotlib, which is safe as a helper runs one task at a time."""
-    style: dict[Any, Any] = _STYLE | {"font.family": _fonts(), "svg.hashsalt": salt}
+    style: dict[Any, Any] = _STYLE | {"font.family": _fonts(form), "svg.hashsalt": salt}
     file = io.BytesIO()
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # Glyphs that no font has, and cramped layouts, are no fault of the server's.
@@ -234,6 +235,9 @@ def inline_svg(draw: Callable[[], Axes], name: str) -> str:
 
 
 @cache
-def _fonts() -> list[str]:
+def _fonts(form: Format) -> list[str]:
+    """Whoever shows an SVG has fonts of their own."""
+    if form == "svg":
+        return ["sans-serif"]
     installed = {font.name for font in fontManager.ttflist}
     return ["DejaVu Sans", *[name for name in _CJK_FONTS if name in installed][:1], "sans-serif"]
