@@ -140,6 +140,8 @@ class _File:
             errors[row] = (
                 f"Line {above + line + 1} has {cells} cell(s), but the header has {width}."
             )
+            if separator == " ":
+                errors[row] += " Put quotes around cells that hold spaces, or save the file as CSV."
             if not self.wanted.mark:
                 raise InvalidInputError(errors[row])
         return rows, errors

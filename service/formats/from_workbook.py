@@ -53,7 +53,7 @@ def read_workbook(data: Body, wanted: Wanted) -> Iterator[LaidOut]:
 def _choose_sheet(
     book: CalamineWorkbook, surveyed: Survey, wanted: Wanted
 ) -> tuple[str, Grid, list[Range]]:
-    """The sheet that was asked for, or else the first visible one with a column that is needed.
+    """The sheet that was asked for, or else the first visible one with the most wanted names.
 
     Its grid and its merged ranges count from the first row and column that are used.
     """
@@ -63,16 +63,16 @@ def _choose_sheet(
             f"There is no sheet {quoted(asked)}, only {listed(book.sheet_names)}."
         )
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    chosen = None
+    chosen, most = None, -1
     for name in [asked] if asked else visible:
         surveyed.check(name)
         sheet = book.get_sheet_by_name(name, load_merged_cells=surveyed.merged is None)
         check_grid(wanted.limits, sheet.height, sheet.width)
         head = sheet.to_python(nrows=HEAD_ROWS)
         if any(cell != "" for row in head for cell in row):
-            matches = _header(head, wanted).matches
-            chosen = (name, sheet) if matches or not chosen else chosen
-            if matches:
+            if (matches := _header(head, wanted).matches) > most:
+                chosen, most = (name, sheet), matches
+            if matches == len(wanted.names):
                 break
     if not chosen:
         raise InvalidInputError("The table is empty.")

@@ -90,25 +90,23 @@ def _is_data(rows: list[list[str]], header: Header, wanted: Wanted) -> bool:
         name, cells = names[i], [row[i].strip() for row in others if not is_missing(row[i])]
         if is_missing(name) or not cells:
             continue
-        if _is_value(name):
+        if is_value(name):
             numbers.append(name)
         elif name.strip() in cells:
             recurring += 1
-        elif 2 * sum(map(_is_value, cells)) > len(cells) or (
-            fold(name) in asked and not below_data
-        ):
+        elif 2 * sum(map(is_value, cells)) > len(cells) or (fold(name) in asked and not below_data):
             return False
         else:
             words += 1
     return recurring + (0 if _counts_up(numbers) and not below_data else len(numbers)) > words
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return is_number(cell) or looks_like_date(cell)
 
 
 def _shape(row: list[str]) -> list[int]:
-    return [i for i, cell in enumerate(row[:_SAMPLE_COLUMNS]) if _is_value(cell)]
+    return [i for i, cell in enumerate(row[:_SAMPLE_COLUMNS]) if is_value(cell)]
 
 
 def _counts_up(names: list[str]) -> bool:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Bools, Floats
-from service.cells.numbers import is_missing, is_number, read_numbers
+from service.cells.numbers import read_numbers
 from service.cells.text import fold
+from service.formats.header import is_value
 from service.formats.table import Wanted, check_shape
 from service.formats.text_table import LaidOut
 
@@ -120,26 +121,27 @@ def _repeated_headers(table: LaidOut) -> Bools:
 
 
 def _first_note(table: LaidOut, wanted: Wanted) -> int:
-    """Notes are the last rows, with words that are new to their column and nothing beside them.
+    """Notes are the last rows, if they are mostly empty and hold only words new to their columns.
 
     A row that awaits an answer may hold only a town or a name, so there it takes a sentence.
     """
-    first, width = table.n_rows, len(table.names)
-    least_words = 3 if wanted.every_row else 2 if width == 2 else 1
+    first, width, most_words = table.n_rows, len(table.names), 0
     for row in range(table.n_rows - 1, max(0, table.n_rows - 1 - NOTE_ROWS), -1):
         cells = table.row(row)
-        if not (filled := _filled(cells)):
+        texts = {i: str(cells[i]).strip() for i in _filled(cells)}
+        if not texts:
             continue
-        text = str(cells[filled[0]]).strip()
-        caption = bool(_CAPTION.match(text))
-        alone = len(filled) == 1 and width > 1
-        if not (alone or (caption and not np.isnan(_numbers(table, filled[0])[:row]).all())):
+        left = min(texts)
+        caption = bool(_CAPTION.match(texts[left]))
+        # A caption's commas may spread it over the row.
+        if 2 * len(texts) > width and (not caption or np.isnan(_numbers(table, left)[:row]).all()):
             break
-        if is_number(text) or is_missing(text) or table.equals(filled[0], text)[:row].any():
+        if any(is_value(text) or table.equals(i, text)[:row].any() for i, text in texts.items()):
             break
-        if caption or len(text.split()) >= least_words:
-            first = row
-    return first
+        first = row
+        most_words = max(most_words, 3 * caption, *(len(text.split()) for text in texts.values()))
+    enough = 3 if wanted.every_row else 2 if width == 2 else 1
+    return first if most_words >= enough else table.n_rows
 
 
 def _first_of_totals(table: LaidOut, read: Callable[[], Iterable[LaidOut]], wanted: Wanted) -> int:

@@ -193,6 +193,12 @@ def test_parquets_own_types(client, stored, cells, options):
     assert learnt(client, parquet) == learnt(client, written)
 
 
+def test_a_sheet_that_only_mentions_a_column_is_passed_over(client, model):
+    book = as_book(ROWS)
+    book.create_sheet("Read me", 0).append(["size", "in square metres"])
+    assert client.scores(model, saved(book.save)) == client.scores(model, CSV)
+
+
 def test_sheet_picks_among_zipped_tables(client):
     body = as_zip({"train.csv": CSV, "test.csv": as_csv(ROWS[:3])})
     assert "'train.csv', 'test.csv'; set sheet" in client.refused("/train", body, target="y")

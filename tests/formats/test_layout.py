@@ -70,6 +70,7 @@ def test_numbers_can_be_names(client, names):
     [
         [["counted by hand", "", ""], ["", "", "see overleaf"]],
         [[], ["Source: our own survey"], ["* provisional"]],
+        [["Some"], ["", "like to write"], ["", "", "here"]],
         [["Note: rounded", " partly", " estimated"]],
     ],
 )
@@ -77,7 +78,7 @@ def test_notes_under_the_table_are_skipped(client, clean, model, write, notes):
     body = write([HEADER, *ROWS, *notes])
     assert learnt(client, body) == clean
     answer = client.ok("/predict", body, model=model["id"])
-    assert len(answer["predictions"]) == 40 and "notes under the table" in answer["warnings"][0]
+    assert len(answer["predictions"]) == 40 and "notes under" in str(answer["warnings"])
 
 
 @LAID_OUT
