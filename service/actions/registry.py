@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from core.errors import UnavailableError
@@ -69,6 +69,7 @@ class _Entry:
     document: str
     size: int
     compiled: Compiled | None = None
+    compiling: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Registry:
@@ -87,16 +88,16 @@ class Registry:
 
     def get(self, ref: str) -> Compiled:
         entry = self._cached(ref) or self._load(ref)
-        if entry.compiled:
-            return entry.compiled
-        compiled = Compiled(read_document(entry.document))
-        size = len(entry.document) * _BYTES_PER_CHARACTER + compiled.scorer.nbytes
-        with self._lock:
-            if self._models.get(entry.model_id) is entry:
-                size, entry.size = size - entry.size, size
-                self._grow(size)
-            entry.compiled = compiled
-        return compiled
+        # Requests that arrive together for a new model wait for one of them to compile it.
+        with entry.compiling:
+            if not entry.compiled:
+                entry.compiled = Compiled(read_document(entry.document))
+                size = len(entry.document) * _BYTES_PER_CHARACTER + entry.compiled.scorer.nbytes
+                with self._lock:
+                    if self._models.get(entry.model_id) is entry:
+                        entry.size += size
+                        self._grow(size)
+        return entry.compiled
 
     def document(self, ref: str) -> str:
         return (self._cached(ref) or self._load(ref)).document
@@ -134,6 +135,7 @@ class Registry:
             document = self._store.document(model_id)
             entry = _Entry(model_id, document, len(document))
         with self._lock:
+            entry = self._models.get(model_id, entry)
             # What was read while a change came in may be stale already, so it is used only once.
             if era == self._era:
                 if len(self._ids) > _MAX_REFS:

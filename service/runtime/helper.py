@@ -11,7 +11,6 @@ import os
 import signal
 import socket
 import threading
-from functools import lru_cache
 from typing import Any, NoReturn
 
 from service.actions.context import Context
@@ -24,6 +23,7 @@ from service.store.documents import read_document
 
 log = logging.getLogger(__name__)
 
+_MODELS_HELD = 4
 # What reading, scoring or training on a large file would otherwise stop to load.
 _PRELOADED = (
     "service.actions.inspect",
@@ -90,15 +90,15 @@ class _Borrowed(Registry):
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
+        # By the hash that the API process gives their documents, the last used last.
+        self._held: dict[int, Compiled] = {}
 
     def get(self, ref: str) -> Compiled:
-        self._channel.send(("model", ref))
-        document = self._channel.receive()
-        if isinstance(document, Exception):
-            raise document
-        return _compiled(document)
-
-
-@lru_cache(4)
-def _compiled(document: str) -> Compiled:
-    return Compiled(read_document(document))
+        self._channel.send(("model", (ref, list(self._held))))
+        if isinstance(reply := self._channel.receive(), Exception):
+            raise reply
+        key, document = reply
+        self._held[key] = self._held.pop(key, None) or Compiled(read_document(document))
+        if len(self._held) > _MODELS_HELD:
+            del self._held[next(iter(self._held))]
+        return self._held[key]

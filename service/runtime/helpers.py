@@ -126,8 +126,10 @@ class Helpers:
         """Send the call, and lend the helper the models it asks for until it has an outcome."""
         helper.send(call)
         while (message := helper.receive())[0] == "model":
+            ref, held = message[1]
             try:
-                helper.send(self._pool.context.registry.document(message[1]))
+                key = hash(document := self._pool.context.registry.document(ref))
+                helper.send((key, None if key in held else document))
             except StumpboostError as error:
                 helper.send(error)
         return message[0], message[1]
