@@ -57,6 +57,11 @@ class Reading:
     sign: str = ""
     unit: str = ""
 
+    def is_ambiguous(self) -> bool:
+        return (
+            self.point is not None and self.comma is not None and abs(self.point - self.comma) > 0
+        )
+
 
 _NOT_A_NUMBER = Reading(None, None)
 _BLANK = Reading(math.nan, math.nan)
@@ -98,7 +103,7 @@ def read_numbers(
         strays=[i for i, value in enumerate(values) if value is None],
         doubtful=[]
         if mark and not (firm and decimal and decimal != mark)
-        else [i for i, r in enumerate(readings) if r is not _BLANK and r.point != r.comma],
+        else [i for i, reading in enumerate(readings) if reading.is_ambiguous()],
         mark=mark,
         signs=dict(signs),
     )

@@ -19,6 +19,7 @@ NOTE_ROWS = 20
 NOTES = "{} row(s) of notes under the table were skipped."
 TITLES = "{} row(s) above the header were skipped."
 _EMPTY = "{} empty row(s) at the end were skipped."
+_ANSWERED = "{} empty row(s) were answered, so that the others keep their places."
 _HEADERS = "{} repeat(s) of the header were skipped."
 _TOTALS = "The last {} row(s) hold totals, and were skipped."
 
@@ -43,15 +44,18 @@ def trim(
     first_row = 0
     for table in _without_empty_end(read(), skipped) if wanted.every_row else read():
         table.first_row = first_row
-        if len(table.names) > 1 and (table.n_rows > 1 or not wanted.every_row):
+        is_wide = len(table.names) > 1
+        if is_wide and (table.n_rows > 1 or not wanted.every_row):
             if not wanted.every_row:
-                _drop(table, _rows_equal_to(table, [""] * len(table.names)))
+                _drop(table, _empty_rows(table))
             skipped[_HEADERS] += _drop(table, _repeated_headers(table))
         if table.last and table.n_rows > 1:
             skipped[_EMPTY] += _drop_empty_end(table)
             skipped[_TOTALS] += _drop_from(table, _first_of_totals(table, read, wanted))
             skipped[NOTES] += _drop_from(table, _first_note(table, wanted))
             skipped[_EMPTY] += _drop_empty_end(table)
+        if is_wide and wanted.every_row and table.n_rows > 1:
+            skipped[_ANSWERED] += int(_empty_rows(table).sum())
         first_row += table.n_rows
         check_shape(wanted.limits, first_row, len(table.names))
         table.notes = table.notes + [note.format(n) for note, n in skipped.items() if n]
@@ -86,8 +90,11 @@ def _empty_end(table: LaidOut) -> int:
     """How many rows at the end are empty."""
     if not table.n_rows or _filled(table.row(table.n_rows - 1)):
         return 0
-    empty = _rows_equal_to(table, [""] * len(table.names))
-    return int(np.logical_and.accumulate(empty[::-1]).sum())
+    return int(np.logical_and.accumulate(_empty_rows(table)[::-1]).sum())
+
+
+def _empty_rows(table: LaidOut) -> Bools:
+    return _rows_equal_to(table, [""] * len(table.names))
 
 
 def _drop_from(table: LaidOut, row: int) -> int:

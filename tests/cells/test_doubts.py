@@ -103,3 +103,9 @@ def test_repeated_text_counts_as_it_would_unpack(tmp_path, kind):
         client = Client(server.http)
         detail = client.refused("/train", sink.getvalue(), 413, target="y", categorical="x")
     assert "MAX_BODY_BYTES" in detail
+
+
+def test_a_comma_that_can_only_be_decimal_is_read(client):
+    model = client.train(lines("x", [i + 0.5 for i in range(10)]), n_estimators=1)
+    assert [p["label"] for p in client.predict(model, {"x": ["1,5", "8,25"]})] == [0, 1]
+    assert "ambiguous" in client.refused("/predict", {"x": ["1,5", "8,250"]}, model=model["id"])
