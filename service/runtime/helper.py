@@ -98,7 +98,7 @@ class _Borrowed(Registry):
         if isinstance(reply := self._channel.receive(), Exception):
             raise reply
         key, document = reply
-        self._held[key] = self._held.pop(key, None) or Compiled(read_document(document))
+        self._held[key] = Compiled(read_document(document)) if document else self._held.pop(key)
         if len(self._held) > _MODELS_HELD:
             del self._held[next(iter(self._held))]
         return self._held[key]
