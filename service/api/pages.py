@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 from core.model.document import NAME_PATTERN
 from service.answers.media import CSV
 from service.api.parameters import Before, Limit, Ref
-from service.api.state import StateDep
+from service.api.state import State, StateDep
 from service.report import tasks
 from service.report.assets import EXAMPLE, asset, page_policy
 from service.report.call import Caller
@@ -22,7 +22,7 @@ router = APIRouter(tags=["Explain and export"])
 @router.get("/models/{ref}/report", response_class=HTMLResponse)
 async def report(request: Request, state: StateDep, ref: Ref) -> Response:
     """One self-contained page about the model. Open it in a browser, from [the front page](./)."""
-    return _page(await state.helpers.run(tasks.report, ref, _caller(request)))
+    return _page(state, await state.helpers.run(tasks.report, ref, _caller(request)))
 
 
 @router.get("/", include_in_schema=False)
@@ -33,7 +33,7 @@ async def index(
     limit: Limit = 50,
     before: Before = None,
 ) -> Response:
-    return _page(await state.helpers.run(tasks.index, name, limit, before, _caller(request)))
+    return _page(state, await state.helpers.run(tasks.index, name, limit, before, _caller(request)))
 
 
 @router.get(f"/examples/{EXAMPLE}", include_in_schema=False)
@@ -47,7 +47,8 @@ async def swagger_ui() -> Response:
     return HTMLResponse(asset("swagger.html"))
 
 
-def _page(html: str) -> Response:
+def _page(state: State, html: str) -> Response:
+    state.pool.expect_pages()
     return HTMLResponse(html, headers={"Content-Security-Policy": page_policy()})
 
 

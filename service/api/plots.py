@@ -9,7 +9,7 @@ from service.api.bodies import PayloadDep, unless_abandoned
 from service.api.declarations import LABELLED, files, takes_table
 from service.api.negotiation import negotiate
 from service.api.parameters import Ref, only
-from service.api.state import StateDep
+from service.api.state import State, StateDep
 from service.report import tasks
 from service.report.assets import PICTURE_POLICY
 from service.report.options import Format, Kind, PlotOptions, PointsOptions
@@ -36,7 +36,9 @@ async def plot(
     options: Annotated[PlotOptions, Query()],
 ) -> Response:
     """Decision regions, what a feature or a pair adds, importance, or a picture of quality."""
-    return _picture(await state.helpers.run(tasks.plot, ref, kind, options, _accepted(request)))
+    return _picture(
+        state, await state.helpers.run(tasks.plot, ref, kind, options, _accepted(request))
+    )
 
 
 @router.post(
@@ -54,7 +56,7 @@ async def plot_with_points(
 ) -> Response:
     """The boundary under the rows of a table, which needs the target and the plotted features."""
     work = state.helpers.run(tasks.plot_with_points, payload, ref, _accepted(request))
-    return _picture(await unless_abandoned(request, work))
+    return _picture(state, await unless_abandoned(request, work))
 
 
 def _accepted(request: Request) -> Format:
@@ -62,6 +64,7 @@ def _accepted(request: Request) -> Format:
     return "png" if negotiate(accept, tuple(_MEDIA_TYPES.values())) == "image/png" else "svg"
 
 
-def _picture(picture: tasks.Picture) -> Response:
+def _picture(state: State, picture: tasks.Picture) -> Response:
+    state.pool.expect_pages()
     headers = {"Content-Security-Policy": PICTURE_POLICY, "Vary": "Accept"}
     return Response(picture.body, headers=headers, media_type=_MEDIA_TYPES[picture.format])

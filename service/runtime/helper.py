@@ -41,7 +41,10 @@ _PRELOADED = (
 
 
 def run_template() -> None:
-    """Fork a helper for each socket that the API sends over standard input."""
+    """Fork a helper for each socket that the API sends over standard input.
+
+    An order that comes without a socket says that pages will be drawn.
+    """
     orders = socket.socket(fileno=0)
     settings: Settings = Channel(orders.dup()).receive()
     become_child(settings)
@@ -50,7 +53,11 @@ def run_template() -> None:
     # A collection in a helper would write to, and so copy, every page that it shares.
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(orders, 1, 1)[1]:
+    while (order := socket.recv_fds(orders, 1, 1))[0]:
+        if not (descriptors := order[1]):
+            importlib.import_module("service.report.preload")
+            gc.freeze()
+            continue
         with socket.socket(fileno=descriptors[0]) as end:
             if not os.fork():
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from core.errors import StumpboostError, UnavailableError
@@ -51,6 +52,13 @@ class Pool:
             socket.send_fds(self._orders, [b"+"], [theirs.fileno()])
         return helper
 
+    def expect_pages(self) -> None:
+        """Have the template load what drawing needs. A server that never draws stays smaller."""
+        if not self._draws:
+            self._draws = True
+            with suppress(OSError):
+                self._orders.send(b"p")
+
     def give_back(self, helper: Channel) -> None:
         self._idle[helper] = asyncio.get_running_loop().call_later(
             _IDLE_SECONDS, self._retire, helper
@@ -68,6 +76,7 @@ class Pool:
         helper.hang_up()
 
     def _start_template(self) -> None:
+        self._draws = False
         self._orders, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-P", "-c", _TEMPLATE]

@@ -52,7 +52,9 @@ def draw_pair(scorer: Scorer, term: Term, across: int = 0, output: int | None = 
         canvas.set_ticks(axis, _ticks(side, shown))
         name, total = side.axis.name, len(terms.filled_levels(side))
         whole = len(shown) == total
-        label = legible(name, 32) if whole else f"{legible(name, 16)} ({len(shown)} of {total:,})"
+        label = (
+            legible(name, 32) if whole else f"{legible(name, 16)} ({len(shown)} of {total:,} bins)"
+        )
         axis.set_label_text(label, color=INK)
     ticks = canvas.effect_ticks(-reach, reach, terms.multiplies(scorer))
     canvas.add_scale(axes, shades, ticks, terms.effect_label(model, [output]))
