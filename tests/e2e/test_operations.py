@@ -59,14 +59,18 @@ def test_a_hundred_alias_moves_under_load(tmp_path, store_settings):
         assert set.union(*(load.result() for load in loads)) == set(ids)
 
 
-def test_sigterm_lets_a_waiting_request_finish(tmp_path):
+def test_sigterm_lets_a_waiting_request_and_a_job_finish(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(Client(server.http).train, mixed_table(), n_estimators=10_000)
+        client = Client(server.http)
+        waiting = pool.submit(client.train, mixed_table(), n_estimators=5000)
+        eventually(server.helpers)
+        client.train(mixed_table(), n_estimators=5000, wait=False)
         eventually(lambda: "Job started" in server.log.read_text())
         # To the whole group, as systemd sends it.
         os.killpg(server.process.pid, signal.SIGTERM)
-        assert waiting.result()["n_stumps"] == 10_000
+        assert waiting.result()["n_stumps"] == 5000
         assert server.process.wait(60) == 0
+        assert "Job ended" in server.log.read_text()
         assert all(
             json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines()
         )
