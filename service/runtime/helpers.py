@@ -34,6 +34,8 @@ class Pool:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._idle: dict[Channel, asyncio.TimerHandle] = {}
+        self._orders: socket.socket
+        self._draws: bool
         self._start_template()
 
     def take(self) -> Channel:

@@ -96,6 +96,16 @@ def test_a_refusal_stands_beside_the_form_until_it_is_mended(server, page):
     assert {"ignore=sex", "n_estimators=3"} <= set(page.locator("dd code").all_inner_texts())
 
 
+def test_a_job_that_waits_can_be_cancelled(page, tmp_path):
+    with Server(tmp_path, "--no-worker") as server:
+        page.goto(server.url)
+        page.click("#example")
+        expect(page.get_by_role("status")).to_have_text("Waiting for a worker…", timeout=PATIENCE)
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_role("alert")).to_have_text("Training was cancelled.")
+        assert server.http.get("/jobs").json()["items"][0]["status"] == "cancelled"
+
+
 def test_a_name_s_life(server, client, page):
     table = mixed_table()
     first, second = (client.train(table, name="life", pairs=0, seed=seed) for seed in (0, 1))

@@ -1,8 +1,10 @@
 """Documents that training would seldom or never write still get a report, of a bounded size."""
 
 import json
+from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.report.samples import column, imported, plot, texts
@@ -71,6 +73,20 @@ def test_thousands_of_categories_and_hundreds_of_classes(client):
     assert "Of 10,000 bins of shop, the 300 that matter most" in page
     assert "commonest 12 of 10,000" in page
     assert "26 classes with the most mistakes" in page
+
+
+def test_a_hundred_pairs_of_26_classes(client):
+    columns = [column(f"x{j}", list(range(15))) for j in range(15)]
+    pairs = list(combinations(columns, 2))[:100]
+    steps = np.random.default_rng(0).integers(-2, 3, (26, 17, 17)).tolist()
+    grid = {"weights": [[1] * 16 + [0]] * 16 + [[0] * 17], "steps": steps}
+    grids = [
+        grid | {"sides": [{"feature": c["name"], "edges": c["edges"]} for c in pair]}
+        for pair in pairs
+    ]
+    names = [[a["name"], b["name"]] for a, b in pairs]
+    page = report(client, imported(client, columns, [], range(26), grids=grids, pairs=names))
+    assert all(f"<span>{a} × {b}</span>" in page for a, b in names)
 
 
 def test_an_edited_model_claims_no_figures(client, models):
