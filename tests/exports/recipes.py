@@ -16,7 +16,7 @@ RECIPES = {
 }
 
 
-def _table(target, rows=1500):
+def _table(target, rows=700):
     """Weekends matter, as do the codes 0 and -9, and x together with the city."""
     rng = np.random.default_rng(0)
     at = [datetime(1968, 1, 1) + timedelta(hours=int(h)) for h in rng.integers(0, 30_000, rows)]

@@ -82,7 +82,7 @@ def test_a_trained_model(client, spark):
 
 
 def test_a_wide_model(client, spark):
-    model = made_model(client, {f"f{j}": [j / 7] for j in range(500)}, ["no", "yes"], 0.05)
+    model = made_model(client, {f"f{j}": [j / 7] for j in range(1000)}, ["no", "yes"], 0.05)
     spark.check(client, model, probes(model))
 
 
