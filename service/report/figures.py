@@ -91,5 +91,7 @@ def _figure(quality: Quality, field: str) -> str | None:
         return None
     if field == "accuracy":
         return percent(value)
+    if abs(value) >= 1e6:
+        return f"{value / 1e6:.3g}M" if abs(value) < 9e8 else f"{value:.2g}"
     in_units = field in ("rmse", "mae", "deviance")
     return amount(value) if in_units or abs(value) > 100 else f"{value:z.3f}"

@@ -1,12 +1,16 @@
 """The front page: a form that trains, and the stored models by name."""
 
+from contextlib import suppress
+
+from core.errors import NotFoundError
 from service.actions.context import Context
+from service.actions.live import LiveDrift
 from service.report import life
 from service.report.call import Caller, example_call
 from service.report.templating import fill
 from service.store.models import Listing
 
-# Drift needs a compiled model, so the names after these have theirs in their reports alone.
+# The drift of a model that has scored rows needs it compiled, so a page shows only so many.
 _DRIFTS = 10
 
 
@@ -24,10 +28,23 @@ def index_page(
         caller,
         links=caller.root,
         lives=lives,
-        drifts={own.name: life.drift_of(context, own.name) for own in lives[:_DRIFTS]},
+        drifts=_drifts(context, lives),
         unnamed=[life.side_by_side([listing])[0] for listing in by_name.get(None, [])],
+        counts_rows=context.settings.live_counts,
         name=name,
         is_first=before is None,
         older=older and {"limit": limit, "before": older} | ({"name": name} if name else {}),
         call=example_call(caller),
     )
+
+
+def _drifts(context: Context, lives: list[life.Life]) -> dict[str, LiveDrift]:
+    """Of each name's live version, unless that has just been deleted."""
+    found: dict[str, LiveDrift] = {}
+    for own in lives:
+        if sum(drift.rows > 0 for drift in found.values()) == _DRIFTS:
+            break
+        with suppress(NotFoundError):
+            if drift := life.drift_of(context, f"{own.name}@{own.live}"):
+                found[own.name] = drift
+    return found

@@ -107,7 +107,7 @@ def test_a_dot_shows_the_mix_of_its_tied_rows(client):
     fills = re.findall(r"fill: (#\w+); stroke: #ffffff; stroke-width: 0.35", answer.text)
     # Of the four places, two hold both classes.
     assert sorted(map(fills.count, set(fills))) == [2, 4]
-    assert any(text.endswith("mix · 80 rows") for text in texts(answer))
+    assert any(text.endswith("mix rows · 80 rows") for text in texts(answer))
 
 
 def test_regions_of_one_label_give_way_to_probabilities(client):

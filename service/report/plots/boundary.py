@@ -85,7 +85,7 @@ def draw_boundary(
         _outline(axes, labels, across.bounds, up.bounds)
     canvas.paint(axes, cells, (0, 1, 0, 1), (up.widths, across.widths))
     if dots:
-        mix = "a dot is its rows' mix" if model.classes else "a dot is its rows' mean"
+        mix = "larger dots mix rows" if model.classes else "larger dots average rows"
         notes += [mix] * dots.tied + [dots.note]
     canvas.add_note(axes, " · ".join(notes))
     _label(axes, rulers)
