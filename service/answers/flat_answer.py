@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
 
 from core import parallel
 from core.errors import InvalidInputError, quoted
@@ -64,6 +63,8 @@ class _Pieces(io.RawIOBase):
 
 
 def _as_binary(tables: Iterator[Any], media_type: str) -> Iterator[bytes]:
+    import pyarrow.parquet
+
     first, sink = next(tables), _Pieces()
     new_writer = {PARQUET: pyarrow.parquet.ParquetWriter, ARROW: pa.ipc.new_stream}
     try:
