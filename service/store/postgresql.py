@@ -24,6 +24,14 @@ class _Connection(psycopg.Connection[Any]):
             raise
 
 
+# On every pool, since DBOS migrates its tables through an engine of its own.
+@sa.event.listens_for(sa.Pool, "connect")
+def _prepare_nothing(connection: object, _: object) -> None:
+    """A pooler hands each transaction to another session, which has no prepared statements."""
+    if isinstance(connection, psycopg.Connection):
+        connection.prepare_threshold = None
+
+
 def create_engine(url: sa.URL, statement_seconds: float) -> sa.Engine:
     engine = sa.create_engine(
         url,
@@ -32,8 +40,7 @@ def create_engine(url: sa.URL, statement_seconds: float) -> sa.Engine:
         pool_pre_ping=True,
         pool_timeout=5,
         hide_parameters=True,
-        # A pooler hands each transaction to another session, which has no prepared statements.
-        connect_args={"connect_timeout": 3, "prepare_threshold": None},
+        connect_args={"connect_timeout": 3},
     )
 
     @sa.event.listens_for(engine, "do_connect")

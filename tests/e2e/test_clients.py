@@ -95,6 +95,8 @@ def test_pgbouncer_before_a_database_that_repeats_reads(tmp_path, postgres):
     execute(direct, f"ALTER DATABASE {direct.rpartition('/')[2]} {isolation}")
     with ExitStack() as stack, ThreadPoolExecutor(6) as pool:
         url = stack.enter_context(postgres.pooled(program("pgbouncer"), direct))
+        # Several sessions from the start, for transactions to be handed between.
+        list(pool.map(execute, [url] * 6, ["SELECT pg_sleep(0.2)"] * 6))
         servers = [Server(tmp_path / name, database_url=url) for name in "ab"]
         list(pool.map(stack.enter_context, servers))
 
