@@ -121,6 +121,10 @@ def usual_unit(cells: Sequence[Any]) -> str | None:
     return next((unit for unit, _ in units.most_common(2) if unit), None)
 
 
+def has_fractions(numbers: Floats) -> bool:
+    return bool((np.floor(numbers) < numbers).any())
+
+
 def is_number(cell: Any) -> bool:
     reading = read_number(cell)
     return reading is not _BLANK and (reading.point, reading.comma) != (None, None)

@@ -17,6 +17,7 @@ from service.cells.durations import needs_stopwatch, read_durations
 from service.cells.numbers import (
     EXACT,
     Numbers,
+    has_fractions,
     is_code,
     is_long_code,
     is_missing,
@@ -134,9 +135,7 @@ class Inference:
         ):
             fault = f"which is not a number; remove the row if it holds units, or {_ADVICE}"
             self._convert.reject(cells, numbers.strays, fault)
-        if not np.nanmax(numbers.values % 1, initial=0) and self._holds_codes(
-            cells, counts, present
-        ):
+        if not has_fractions(numbers.values) and self._holds_codes(cells, counts, present):
             return None
         if are_few(numbers.strays):
             return self._numbers(cells, numbers)
@@ -207,7 +206,7 @@ class Inference:
     def _is_id(self, column: Column, values: Floats) -> bool:
         """For a column named like an id. One that repeats is used, with a note."""
         present = values[~np.isnan(values)]
-        if (present % 1).any():
+        if has_fractions(present):
             return False
         distinct = np.count_nonzero(np.diff(np.sort(present))) + 1
         if distinct >= _NEARLY_UNIQUE * len(present):

@@ -1,6 +1,5 @@
 """From a table and the options of a training request to the dataset that the core learns from."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -86,10 +85,10 @@ def as_spelt(table: Table, options: TrainOptions) -> TrainOptions:
 
     def axis(name: str) -> str:
         """A column, or a part of a date, as in "date (weekday)". The core refuses any other."""
-        for column, part in ((name, ""), name.partition(" (")[::2]):
-            with suppress(InvalidInputError):
-                return spelt([column])[0] + (part and f" ({fold(part)}")
-        return name
+        if name in exact or fold(name) in folded:
+            return name if name in exact else folded[fold(name)]
+        column, _, part = name.rpartition(" (")
+        return f"{axis(column)} ({fold(part)}" if column and fold(column) in folded else name
 
     update: dict[str, Any] = {
         option: spelt(getattr(options, option))
@@ -101,8 +100,9 @@ def as_spelt(table: Table, options: TrainOptions) -> TrainOptions:
     for role in ("time", *_ROLES):
         update[role] = (name := getattr(options, role)) and spelt([name])[0]
     if isinstance(options.pairs, list):
-        known = {name: axis(name) for name in {name for pair in options.pairs for name in pair}}
-        update["pairs"] = [[known[name] for name in pair] for pair in options.pairs]
+        exact = set(map(tidy, table.names))
+        folded = {fold(name): tidy(name) for name in table.names}
+        update["pairs"] = [list(map(axis, pair)) for pair in options.pairs]
     return options.model_copy(update={k: v for k, v in update.items() if v != getattr(options, k)})
 
 

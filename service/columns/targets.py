@@ -11,7 +11,7 @@ from core.errors import InvalidInputError, listed, quoted
 from core.model.document import Model
 from core.model.labels import Label, label_text
 from service.cells.categories import Vocabulary
-from service.cells.numbers import EXACT
+from service.cells.numbers import EXACT, has_fractions
 from service.columns.convert import Converter
 from service.columns.labels import MANY_CLASSES, is_gap, read_labels
 from service.columns.roles import read_amounts
@@ -49,7 +49,7 @@ def read_truths(convert: Converter, options: TrainOptions, limits: Limits, spelt
     ):
         return _amounts(convert, options)
     convert.reject_long(cells, limits.name_length)
-    gaps = [] if spelt else [label for label in labels if is_gap(label)]
+    gaps = [] if spelt else sorted({str(label) for label in labels if is_gap(label)})
     labels = [None if label in gaps else label for label in labels]
     labelled = np.array([label is not None for label in labels])[cells.codes]
     notes = unlabelled_notes(name, labelled, gaps)
@@ -70,7 +70,7 @@ def _is_amount(numbers: NDArray[Any], limits: Limits) -> bool:
         return False
     distinct = np.unique(numbers[:_SAMPLE_ROWS])
     distinct = distinct[np.isfinite(distinct)]
-    if (distinct % 1).any():
+    if has_fractions(distinct):
         return len(distinct) > MANY_CLASSES
     return len(distinct) > max(limits.classes.most, Limits.classes.most) and distinct[-1] < EXACT
 
@@ -101,7 +101,7 @@ def _known_classes(convert: Converter, classes: list[Label]) -> Floats:
     return found[cells.codes]
 
 
-def unlabelled_notes(name: str, labelled: Bools, gaps: list[Any] | None = None) -> list[str]:
+def unlabelled_notes(name: str, labelled: Bools, gaps: list[str] | None = None) -> list[str]:
     if not labelled.any():
         raise InvalidInputError(f"The target {quoted(name)} is empty in every row.")
     count = len(labelled) - np.count_nonzero(labelled)

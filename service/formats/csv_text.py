@@ -123,8 +123,11 @@ def _end_of_closed_rows(text: bytes, separator: str) -> int:
 def _closed_rows(separator: str) -> re.Pattern[bytes]:
     """Text may follow a closing quote, as parsers allow, unless the cell spans lines."""
     bare = rf"[^{separator}\r\n]*+"
-    cell = rf' *+(?:"(?:[^"\r\n]++|"")*+"{bare}|"(?:[^"]++|"")*+" *?|(?!"){bare})'
-    return re.compile(rf"(?:{cell}(?:[{separator}]{cell})*(?:\r\n?|\n))*+".encode())
+    on_one_line = r'"(?:[^"\r\n]++|"")*+"'
+    on_several = rf'"(?:[^"]++|"")*+"(?= *[{separator}\r\n])'
+    # Nothing that has matched is tried again, so the time is in proportion to the text.
+    cell = rf' *+(?>{on_one_line}|{on_several}|(?!")){bare}'
+    return re.compile(rf"(?:{cell}(?:[{separator}]{cell})*+(?:\r\n?|\n))*+".encode())
 
 
 def _count(text: bytes, mark: bytes) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.errors import InvalidInputError, StumpboostError
+from core.errors import InvalidInputError, StumpboostError, quoted
 from service.cells.text import fold
 from service.formats.arrow_table import ArrowTable, text_array
 from service.formats.table import Wanted, check_shape
@@ -79,6 +79,10 @@ def _survey_parquet(about: Any, names: set[str], wanted: Wanted) -> tuple[int, l
         for i, leaf in enumerate(leaves)
         if leaf.path in names or leaf.path.partition(".")[0] in names
     }
+    # Training holds a whole column at a time.
+    for i, width in () if wanted.source else widths.items():
+        what = f"bytes in the column {quoted(leaves[i].path)}"
+        wanted.limits.decoded_bytes.check(width * about.num_rows, what)
     row_bytes, stored, coded = 1, 0, set()
     for group in map(about.row_group, range(about.num_row_groups)):
         chunks = {i: group.column(i) for i in widths}
@@ -94,8 +98,6 @@ def _survey_parquet(about: Any, names: set[str], wanted: Wanted) -> tuple[int, l
             if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
         }
     wanted.limits.body_bytes.check(stored, _UNPACKED)
-    for width in widths.values() if not wanted.source else ():
-        wanted.limits.decoded_bytes.check(width * about.num_rows, "bytes in one column")
     return row_bytes, list(coded)
 
 

@@ -123,7 +123,7 @@ class JsonTable(Table):
             packed = b"".join(starmap(_packer(len(columns)), rows))
         except (struct.error, KeyError):
             return None
-        return np.frombuffer(packed).reshape(self.n_rows, -1).T
+        return np.frombuffer(packed).reshape(self.n_rows, -1).T.copy()
 
     def plain(self, column: int) -> Floats | None:
         cells = self.verbatim(column)

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from service.cells.text import fold
 from service.formats.header import is_value
 from service.formats.table import Wanted, check_shape
 from service.formats.text_table import LaidOut
+
+Batches = Callable[[], Iterable[LaidOut]]
 
 NOTE_ROWS = 20
 NOTES = "{} row(s) of notes under the table were skipped."
@@ -34,15 +38,13 @@ _LABEL_COLUMNS = 100
 _CAPTION = re.compile(r"[^\W\d][\w ]{0,20}: |[*#†] ?[^\W\d].* ")
 
 
-def trim(
-    read: Callable[[], Iterable[LaidOut]], skipped: Counter[str], wanted: Wanted
-) -> Iterator[LaidOut]:
+def trim(read: Batches, skipped: Counter[str], wanted: Wanted) -> Iterator[LaidOut]:
     """The batches that `read` gives, with only their data, numbered, and saying what was left out.
 
     `skipped` counts rows by the sentence that reports them.
     """
     first_row = 0
-    for table in _without_empty_end(read(), skipped) if wanted.every_row else read():
+    for index, table in enumerate(_without_empty_end(read(), skipped)):
         table.first_row = first_row
         is_wide = len(table.names) > 1
         if is_wide and (table.n_rows > 1 or not wanted.every_row):
@@ -51,7 +53,8 @@ def trim(
             skipped[_HEADERS] += _drop(table, _repeated_headers(table))
         if table.last and table.n_rows > 1:
             skipped[_EMPTY] += _drop_empty_end(table)
-            skipped[_TOTALS] += _drop_from(table, _first_of_totals(table, read, wanted))
+            earlier = partial(_first_batches, read, index)
+            skipped[_TOTALS] += _drop_from(table, _first_of_totals(table, earlier, wanted))
             skipped[NOTES] += _drop_from(table, _first_note(table, wanted))
             skipped[_EMPTY] += _drop_empty_end(table)
         if is_wide and wanted.every_row and table.n_rows > 1:
@@ -60,6 +63,10 @@ def trim(
         check_shape(wanted.limits, first_row, len(table.names))
         table.notes = table.notes + [note.format(n) for note, n in skipped.items() if n]
         yield table
+
+
+def _first_batches(read: Batches, count: int) -> Iterable[LaidOut]:
+    return islice(read(), count)
 
 
 def _without_empty_end(tables: Iterable[LaidOut], skipped: Counter[str]) -> Iterator[LaidOut]:
@@ -151,7 +158,7 @@ def _first_note(table: LaidOut, wanted: Wanted) -> int:
     return first if most_words >= enough else table.n_rows
 
 
-def _first_of_totals(table: LaidOut, read: Callable[[], Iterable[LaidOut]], wanted: Wanted) -> int:
+def _first_of_totals(table: LaidOut, earlier: Batches, wanted: Wanted) -> int:
     """Of a row that has a sum of those above and says so, or is the last and has only sums.
 
     A row that awaits an answer may equal the sums by chance, so there it must say so.
@@ -165,7 +172,7 @@ def _first_of_totals(table: LaidOut, read: Callable[[], Iterable[LaidOut]], want
         numbers = np.flatnonzero(~np.isnan(found.values)).tolist()
         if not labelled and (len(cells) < 2 or len(numbers) <= len(found.strays)):
             continue
-        if _holds_sums(table, row, numbers, read, any if labelled else all):
+        if _holds_sums(table, row, numbers, earlier, any if labelled else all):
             return row
     return table.n_rows
 
@@ -174,7 +181,7 @@ def _holds_sums(
     table: LaidOut,
     row: int,
     columns: list[int],
-    read: Callable[[], Iterable[LaidOut]],
+    earlier: Batches,
     enough: Callable[[Iterable[bool]], bool],
 ) -> bool:
     def dwarfs_others(column: int) -> bool:
@@ -183,19 +190,18 @@ def _holds_sums(
 
     def is_sum(column: int) -> bool:
         values = _numbers(table, column)
-        total = np.nansum(values[:row]) + earlier[column]
+        total = np.nansum(values[:row]) + sums[column]
         several = table.first_row or np.count_nonzero(np.abs(values[:row]) > 0) > 1
         return bool(several and np.isclose(total, values[row], rtol=1e-4, atol=0))
 
-    earlier = np.zeros(len(table.names))
+    sums = np.zeros(len(table.names))
     with np.errstate(all="ignore"):
         if table.first_row:
             # Earlier batches are gone, and are read again only for a row that stands out.
             if enough is all and not any(map(dwarfs_others, columns[:8])):
                 return False
-            for batch in read():
-                if not batch.last:
-                    earlier[columns] += [np.nansum(_numbers(batch, i)) for i in columns]
+            for batch in earlier():
+                sums[columns] += [np.nansum(_numbers(batch, i)) for i in columns]
         return enough(map(is_sum, columns))
 
 

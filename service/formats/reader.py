@@ -35,8 +35,8 @@ class Upload:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is read with no library to load: JSON, or a small CSV file."""
-        return self.json is not None or (is_small(self.file) and not is_packed(self.file))
+        """Whether it is read with no library to load: JSON, or a small CSV file in ASCII."""
+        return self.json is not None or (is_small(self.file) and _is_ascii_text(self.file[:]))
 
     def batches(self, wanted: Wanted) -> Iterator[Table]:
         """At least one. Only CSV and Parquet files come in several, of some megabytes each."""
@@ -76,6 +76,10 @@ def is_packed(data: Body) -> bool:
     """Whether a file is of a format that can unpack to any size."""
     start = data[:32]
     return start.startswith(COMPRESSED) or _BINARY.match(start) is not None
+
+
+def _is_ascii_text(data: bytes) -> bool:
+    return data.isascii() and b"\0" not in data and not is_packed(data)
 
 
 def _read_zipped(file: Body, wanted: Wanted) -> Iterator[Table]:

@@ -114,6 +114,11 @@ def test_a_decimal_comma_is_no_row_name(client):
     assert "Line 2 has 3" in client.refused("/train", b"x,y\n1,5,0\n2,5,1\n3,5,1\n", target="y")
 
 
+def test_an_open_quote_after_many_closed_ones_is_found(client):
+    body = b"x,y\n1,0\n" + b'"a" ,' * 500 + b'"\n1,0\n2,1'
+    assert "Line 3 opens a quote" in client.refused("/train", body, target="y")
+
+
 def read(body, mark=False):
     wanted = Wanted(Limits(), ReadOptions(), ["a"], every_row=True, mark=mark)
     table = open_file(body, wanted.limits).table(wanted)
