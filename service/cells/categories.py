@@ -25,11 +25,10 @@ def category(cell: Any) -> str | None:
         return category(float(text)) if whole else text or None
     if cell is None or cell != cell:
         return None
-    if isinstance(cell, Decimal) and cell == cell.to_integral_value():
-        return str(int(cell))
-    if isinstance(cell, float | Decimal):
-        number = float(cell)
-        return str(int(number)) if number.is_integer() and abs(number) < 1e18 else repr(number)
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else repr(float(cell))
+    if isinstance(cell, Decimal):
+        return category(int(cell) if cell == cell.to_integral_value() else float(cell))
     if isinstance(cell, datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
     return label_text(cell)

@@ -43,6 +43,10 @@ def read_durations(cells: Sequence[Any], stopwatch: bool) -> Durations:
     return Durations(np.array(seconds, float), [i for i, s in enumerate(seconds) if s is None])
 
 
+def looks_like_duration(cell: Any) -> bool:
+    return _read(cell, stopwatch=False) is not None
+
+
 def needs_stopwatch(cells: Sequence[Any]) -> bool:
     """Whether 2:05 is minutes and seconds here, as it is beside 1:23.45, or 59:30 and 1:02:10."""
     clocks = [

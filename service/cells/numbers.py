@@ -160,7 +160,7 @@ def is_code(cell: Any) -> bool:
 
 def is_long_code(cell: Any) -> bool:
     """Whether a cell is a whole number with more digits than a float tells apart."""
-    if isinstance(cell, str) and _WHOLE.fullmatch(cell.strip()):
+    if isinstance(cell, str) and len(cell) > 15 and _WHOLE.fullmatch(cell.strip()):
         cell = int(cell)
     return isinstance(cell, int | Decimal) and not -EXACT < cell < EXACT
 

@@ -13,7 +13,7 @@ from core.errors import listed, quoted
 from core.fit.dataset import Column
 from service.cells.categories import category, loosely
 from service.cells.dates import looks_like_date, read_dates
-from service.cells.durations import needs_stopwatch, read_durations
+from service.cells.durations import looks_like_duration, needs_stopwatch, read_durations
 from service.cells.numbers import (
     EXACT,
     Numbers,
@@ -33,7 +33,9 @@ from service.options.training import TrainOptions
 MOSTLY = 0.95
 _NEARLY_UNIQUE = 0.9
 _MANY_IDS = 20
+_SAMPLE = 50
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|index|row_?names?|unnamed: \d+))$|[a-z]I[dD]$")
+_DIGIT = re.compile(r"\d")
 _ADVICE = "correct it, or list the column under categorical or ignore"
 
 
@@ -119,7 +121,8 @@ class Inference:
         if any(isinstance(cell, bool) for cell in cells.values):
             return None
         present = counts.sum() - counts[list(map(is_missing, cells.values))].sum()
-        if not present:
+        words = [isinstance(cell, str) and not _DIGIT.search(cell) for cell in cells.values]
+        if 2 * (counts.sum() - counts[words].sum()) < present or not present:
             return None
 
         def are_few(values: list[int]) -> bool:
@@ -152,6 +155,8 @@ class Inference:
             dates = read_dates(cells.values, self.options.day_first)
             if counts[dates.strays].sum() < present / 2:
                 return self._convert.dates(cells, dates)
+        if not any(map(looks_like_duration, cells.values[:_SAMPLE])):
+            return None
         stopwatch = needs_stopwatch(cells.values)
         if are_few((durations := read_durations(cells.values, stopwatch)).strays):
             return self._convert.durations(cells, durations, "stopwatch" if stopwatch else "clock")

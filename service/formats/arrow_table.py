@@ -102,14 +102,16 @@ def plain(array: Any, decimal: str | None) -> NDArray[Any] | None:
         return _moments(array)
     if array.type not in (pa.string(), pa.large_string()):
         return None
-    # A cast that fails goes through every cell first, and slowly.
+    # A cast that fails goes through every cell first, and slowly; so it is tried on a few, and
+    # never with an empty one.
     for kind in (pa.float64(), pa.timestamp("us")):
         with suppress(pa.ArrowInvalid):
             _without_gaps(array[:_PROBE_ROWS]).cast(kind)
             if kind == pa.float64() and not _reads_as_written(array, decimal):
                 return None
-            with suppress(pa.ArrowInvalid):
-                return plain(array.cast(kind), decimal)
+            if pc.min(pc.binary_length(array)).as_py():
+                with suppress(pa.ArrowInvalid):
+                    return plain(array.cast(kind), decimal)
             return plain(_without_gaps(array).cast(kind), decimal)
     return None
 

@@ -204,6 +204,8 @@ def _as_in_csv(field: Any, column: Any) -> Any:
 
 def _readable(array: Any) -> Any:
     kind = array.type
+    if pa.types.is_primitive(kind):
+        return array
     if pa.types.is_dictionary(kind):
         # Each batch comes with its row group's whole dictionary.
         used = array.indices.dictionary_encode()

@@ -149,7 +149,7 @@ class _File:
 
 def _is_note(line: str, separator: str) -> bool:
     """Whether a line is words, in which any separator is only punctuation."""
-    first, *rest = line.strip().split(separator)
+    first, *rest = line.strip().lstrip(separator).split(separator)
     punctuated = all(piece[:1] in ("", " ") for piece in rest) or (
         separator == " " and not any(map(is_number, rest[:2]))
     )

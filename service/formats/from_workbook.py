@@ -34,7 +34,7 @@ def read_workbook(data: Body, wanted: Wanted) -> Iterator[LaidOut]:
         raise InvalidInputError("The workbook has a password; save it without one.") from None
     except (
         *(zipfile.BadZipFile, zlib.error, ParseError, CalamineError),
-        *(RuntimeError, EOFError, KeyError, ValueError, OverflowError),
+        *(RuntimeError, EOFError, LookupError, ValueError, OverflowError),
     ):
         raise InvalidInputError("The file is a damaged xlsx, xls or ods workbook.") from None
     header = _header(grid, wanted)

@@ -26,7 +26,7 @@ _TOO_MUCH = "bytes of memory needed for this sheet, up to its last cell,"
 
 # A cell element that is not self-closing, and so may have a value.
 _CELL = re.compile(rb"""\br=["']([A-Z]{1,3})([0-9]{1,9})["'][^<>]{0,200}(?<!/)>""")
-_FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
+_FORMULA = re.compile(rb"f(?<=[<:]f)[ >]")
 # An empty value is a formula's result only if that is text.
 _UNCOMPUTED = re.compile(
     rb"""\br=["']([A-Z]{1,3})([0-9]{1,9})["'](?:(?!t=["']str)[^<>]){0,200}+>\s*+"""
