@@ -1,5 +1,6 @@
 """Ordinary clients, proxies and databases, each the real program."""
 
+import html
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urljoin
 
 import httpx
 import pytest
@@ -81,7 +83,8 @@ def test_links_follow_the_root_path_behind_caddy(tmp_path):
             links.add(http.get("/ml/boost/models?limit=1").json()["next"])
             for page in "/ml/boost/", "/ml/boost/docs", made.json()["links"]["report"]:
                 text = http.get(page).raise_for_status().text
-                links |= set(re.findall(r"""(?:href=|src=|url: )["'](/[^"']*)""", text))
+                found = re.findall(r'(?:href=|src=|url: )"([^"#:]+)"', text)
+                links |= {urljoin(page, html.unescape(link)) for link in found}
             assert "/ml/boost/openapi.json" in links
             assert [link for link in links if not http.get(link).is_success] == []
             assert http.get("/ml/boost/openapi.json").json()["servers"] == [{"url": "/ml/boost"}]
