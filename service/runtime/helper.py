@@ -10,12 +10,14 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from typing import Any, NoReturn
 
 from service.actions.context import Context
 from service.actions.registry import Compiled, Registry
 from service.runtime.channel import Channel
+from service.runtime.helpers import LOAD_PAGES, START_AFRESH
 from service.runtime.logs import frames
 from service.runtime.processes import become_child
 from service.settings import Settings
@@ -40,22 +42,25 @@ _PRELOADED = (
 def run_template() -> None:
     """Fork a helper for each socket that the API sends over standard input.
 
-    An order that comes without a socket says that pages will be drawn.
+    The other orders are to load what draws pages, and to start afresh without it.
     """
     orders = socket.socket(fileno=0)
     settings: Settings = Channel(orders.dup()).receive()
-    become_child(settings)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for module in _PRELOADED:
         importlib.import_module(module)
     # A collection in a helper would write to, and so copy, every page that it shares.
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while (order := socket.recv_fds(orders, 1, 1))[0]:
-        if not (descriptors := order[1]):
+        if order[0] == START_AFRESH:
+            # As the same process, so that the helpers at work keep their parent.
+            os.execv(sys.executable, sys.orig_argv)
+        if order[0] == LOAD_PAGES:
             importlib.import_module("service.report.preload")
             gc.freeze()
             continue
-        with socket.socket(fileno=descriptors[0]) as end:
+        with socket.socket(fileno=order[1][0]) as end:
             if not os.fork():
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -68,6 +73,7 @@ def _help(channel: Channel, settings: Settings) -> NoReturn:
         os._exit(0)
 
     try:
+        become_child(settings)
         threading.Thread(target=follow, daemon=True).start()
         context = Context(settings)
         context.registry = _Borrowed(channel)

@@ -21,10 +21,14 @@ from service.runtime.channel import Channel
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# The orders that the template takes.
+FORK, LOAD_PAGES, START_AFRESH = b"+", b"p", b"0"
+
 _AT_ONCE = min(4, max(2, os.cpu_count() or 1))
 _IDLE_SECONDS = 5
 # A helper that worked for so long may be hoarding memory, and a new one costs next to nothing.
 _LONG_TASK_SECONDS = 3
+_PAGES_SECONDS = 20
 _TEMPLATE = "from service.runtime.helper import run_template; run_template()"
 
 
@@ -36,6 +40,7 @@ class Pool:
         self._idle: dict[Channel, asyncio.TimerHandle] = {}
         self._orders: socket.socket
         self._draws: bool
+        self._drawing: asyncio.TimerHandle | None = None
         self._start_template()
 
     def take(self) -> Channel:
@@ -51,15 +56,16 @@ class Pool:
         ours, theirs = socket.socketpair()
         with theirs:
             helper = Channel(ours)
-            socket.send_fds(self._orders, [b"+"], [theirs.fileno()])
+            socket.send_fds(self._orders, [FORK], [theirs.fileno()])
         return helper
 
     def expect_pages(self) -> None:
-        """Have the template load what drawing needs. A server that never draws stays smaller."""
-        if not self._draws:
-            self._draws = True
-            with suppress(OSError):
-                self._orders.send(b"p")
+        """Have the template hold what drawing needs, until no page has been drawn for a while."""
+        if self._drawing:
+            self._drawing.cancel()
+        self._drawing = asyncio.get_running_loop().call_later(_PAGES_SECONDS, self._forget_pages)
+        with suppress(OSError):
+            self._orders.send(LOAD_PAGES)
 
     def give_back(self, helper: Channel) -> None:
         self._idle[helper] = asyncio.get_running_loop().call_later(
@@ -73,17 +79,24 @@ class Pool:
         self._template.kill()
         self._template.wait()
 
+    def _forget_pages(self) -> None:
+        with suppress(OSError):
+            self._orders.send(START_AFRESH)
+            self._send_settings()
+
+    def _send_settings(self) -> None:
+        Channel(self._orders.dup()).send(self.context.settings)
+
     def _retire(self, helper: Channel) -> None:
         del self._idle[helper]
         helper.hang_up()
 
     def _start_template(self) -> None:
-        self._draws = False
         self._orders, theirs = socket.socketpair()
         with theirs:
             command = [sys.executable, "-P", "-c", _TEMPLATE]
             self._template = subprocess.Popen(command, stdin=theirs.fileno())
-            Channel(self._orders.dup()).send(self.context.settings)
+        self._send_settings()
         # A template that has stopped reading must not stop the event loop too.
         self._orders.setblocking(False)
 
