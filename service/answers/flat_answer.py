@@ -63,10 +63,10 @@ class _Pieces(io.RawIOBase):
 
 
 def _as_binary(tables: Iterator[Any], media_type: str) -> Iterator[bytes]:
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetWriter
 
     first, sink = next(tables), _Pieces()
-    new_writer = {PARQUET: pyarrow.parquet.ParquetWriter, ARROW: pa.ipc.new_stream}
+    new_writer = {PARQUET: ParquetWriter, ARROW: pa.ipc.new_stream}
     try:
         with new_writer.get(media_type, pa.ipc.new_file)(sink, first.schema) as writer:
             for table in chain([first], tables):
