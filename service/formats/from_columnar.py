@@ -18,7 +18,8 @@ from service.formats.table import Wanted, check_shape
 from service.runtime.spool import SMALL_BYTES, Body, Stream
 
 _FRAME_MAGIC = (0xFD2FB528, 0x184D2204)  # Zstandard, LZ4
-_BATCH_BYTES = 16 << 20
+# Scoring holds several copies of a batch, and its answer. Training only puts it away.
+_SCORING_BATCH_BYTES, _TRAINING_BATCH_BYTES = 12 << 20, 48 << 20
 _UNPACKED = "bytes after decompression"
 # pandas holds a statistics file several times over, and each text as an object.
 _FRAME_COPIES = 10
@@ -45,7 +46,8 @@ def read_parquet(data: Body, wanted: Wanted) -> Iterator[ArrowTable]:
             pre_buffer=False,
             coerce_int96_timestamp_unit="us",
         )
-        batches = file.iter_batches(1 + _BATCH_BYTES // row_bytes, columns=names) if names else []
+        size = _SCORING_BATCH_BYTES if wanted.source else _TRAINING_BATCH_BYTES
+        batches = file.iter_batches(1 + size // row_bytes, columns=names) if names else []
         first_row, spelt_bytes = 0, 0
         for batch, following in pairwise(chain(batches, [None])):
             table = _table(pa.Table.from_batches([batch]), schema.names, wanted)

@@ -41,8 +41,7 @@ def read_workbook(data: Body, wanted: Wanted) -> Iterator[LaidOut]:
     refuse_data_as_header(_head(grid), header, wanted)
     _refuse_formulas(surveyed.uncomputed.get(name, []), header, wanted)
     _carry_over(grid, [r for r in merged if r[0][0] >= header.start], wanted)
-    columns = [_texts([row[i] for row in grid[header.start :]]) for i in range(len(grid[0]))]
-    rows = list(map(list, zip(*columns, strict=True)))
+    rows = _as_text(grid[header.start :])
     table = TextTable(header.names, len(rows), False, rows=rows, errors={} if wanted.mark else None)
     table.unnamed_columns = len(header.names) if header.unnamed else None
     if len(book.sheet_names) > 1 and not wanted.options.sheet:
@@ -121,17 +120,20 @@ def _is_lone(row: list[Any], left: int, right: int) -> bool:
     return all(cell == "" for cell in row[:left] + row[right:])
 
 
-def _texts(cells: list[Any]) -> list[str]:
-    texts = list(map(_text, cells))
-    if any(read_number(cell).comma for cell in set(texts) if "," in cell):
-        # Beside the text 1,5 the number 1.234 must not pass for one with a thousands separator.
-        return [
-            text + "0" if isinstance(cell, float) and _THREE_DECIMALS.fullmatch(text) else text
-            for cell, text in zip(cells, texts, strict=True)
-        ]
-    return texts
+def _as_text(grid: Grid) -> list[list[str]]:
+    rows = [list(map(_text, row)) for row in grid]
+    with_commas = {i for row in rows if "," in "".join(row) for i, c in enumerate(row) if "," in c}
+    for i in with_commas:
+        if any(read_number(cell).comma for cell in {row[i] for row in rows} if "," in cell):
+            # Beside the text 1,5 the number 1.234 must not pass for one with a thousands separator.
+            for row, cells in zip(rows, grid, strict=True):
+                if isinstance(cells[i], float) and _THREE_DECIMALS.fullmatch(row[i]):
+                    row[i] += "0"
+    return rows
 
 
 def _text(cell: Any) -> str:
     """A cell as a CSV export would have it, but with no digit lost."""
+    if type(cell) is float and not cell.is_integer():
+        return repr(cell)
     return cell if isinstance(cell, str) else category(cell) or ""

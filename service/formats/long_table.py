@@ -20,7 +20,7 @@ _STRETCH_ROWS = 250_000
 class LongTable(ArrowTable):
     """`pieces` has, for each column, a function for each batch that fetches its Arrow array."""
 
-    pieces: list[list[Callable[[], Any]]] = field(default_factory=list)
+    pieces: dict[int, list[Callable[[], Any]]] = field(default_factory=dict)
 
     def verbatim(self, column: int) -> Any:
         return pa.chunked_array([fetch() for fetch in self.pieces[column]])
@@ -48,7 +48,8 @@ class LongTable(ArrowTable):
                 arrays, first_row, n_rows = [], first_row + n_rows, 0
 
     def release(self, column: int) -> None:
-        self.pieces[column] = []
+        if self.pieces.pop(column, None) and not self.pieces:
+            pa.default_memory_pool().release_unused()
 
 
 def join(batches: Iterable[Table], wanted: Wanted) -> LongTable | None:
@@ -59,7 +60,7 @@ def join(batches: Iterable[Table], wanted: Wanted) -> LongTable | None:
         if not kinds:
             used = wanted.used(batch.names)
             kinds = {column: batch.verbatim(column).type for column in used}
-            pieces: list[list[Callable[[], Any]]] = [[] for _ in batch.names]
+            pieces: dict[int, list[Callable[[], Any]]] = {column: [] for column in used}
             sizes = dict.fromkeys(used, 0)
         for column in kinds if batch.n_rows else ():
             array = batch.verbatim(column)

@@ -3,12 +3,7 @@
 import io
 
 import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-
-from tests.client import Client
-from tests.servers import Server
 
 
 def lines(header, cells, separator=","):
@@ -87,22 +82,6 @@ def test_an_empty_row_keeps_its_place_when_scoring(client, body):
 def test_all_absent_features_are_named_at_once(client):
     model = client.train({"a": [1, 2], "b": [1, 2], "c": [1, 2], "y": [0, 1]})
     assert "also missing: 'c'" in client.refused("/predict", {"a": [1]}, model=model["id"])
-
-
-@pytest.mark.parametrize("kind", ["xlsx", "parquet"])
-def test_repeated_text_counts_as_it_would_unpack(tmp_path, kind):
-    cells, sink = ["a" * 30_000] * 200, io.BytesIO()
-    if kind == "parquet":
-        pq.write_table(pa.table({"x": cells, "y": [0, 1] * 100}), sink)
-    else:
-        book = openpyxl.Workbook()
-        for row in (["x", "y"], *zip(cells, [0, 1] * 100, strict=True)):
-            book.active.append(row)
-        book.save(sink)
-    with Server(tmp_path, max_body_bytes=1_000_000) as server:
-        client = Client(server.http)
-        detail = client.refused("/train", sink.getvalue(), 413, target="y", categorical="x")
-    assert "MAX_BODY_BYTES" in detail
 
 
 def test_a_comma_that_can_only_be_decimal_is_read(client):

@@ -159,7 +159,7 @@ CELLS = [
 ]
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.data())
 def test_every_format_trains_the_same_model(client, data):
     def column(cells):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.client import TEXTBOOK, Client
 from tests.servers import Server
-from tests.tables import saved
+from tests.tables import WRITERS, saved
 
 LIMITS = {
     "max_body_bytes": 2_000_000,
@@ -86,6 +86,12 @@ def test_training_past_a_limit(limited, case):
     assert f"STUMPBOOST_MAX_{limit}" in limited.refused(
         "/train", table, status, target="y", **options
     )
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "parquet"])
+def test_repeated_text_counts_as_it_would_unpack(limited, kind):
+    body = WRITERS[kind]({"x": ["a" * 30_000] * 200, "y": [0, 1] * 100})
+    assert "MAX_BODY_BYTES" in limited.refused("/train", body, 413, target="y", categorical="x")
 
 
 def test_a_chunked_body_is_counted_as_it_comes(limited):
