@@ -96,7 +96,8 @@ def _numeric_columns(head: Head, wanted: Wanted) -> set[int]:
     def is_numeric(name: str, cells: list[str]) -> bool:
         if not cells or not all(len(c) < _LONGEST_NUMBER and plain.fullmatch(c) for c in cells):
             return False
-        return name in known or any(decimal_mark([read_number(c)]) == head.decimal for c in cells)
+        fractions = (read_number(cell) for cell in cells if not cell.isdigit())
+        return name in known or any(decimal_mark([cell]) == head.decimal for cell in fractions)
 
     return {
         i

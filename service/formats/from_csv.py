@@ -78,7 +78,9 @@ class _File:
 
         def parse(slab: bytes, line: int, last: bool) -> LaidOut:
             errors: dict[int, str] = {}
-            columns = parser.parse(slab.rstrip(b"\r\n") + b"\n" if last else slab, line)
+            if last and (width == 1 or not slab.endswith(b"\n")):
+                slab = slab.rstrip(b"\r\n") + b"\n"
+            columns = parser.parse(slab, line)
             if columns is None:
                 rows, errors = self._rows(slab, line, last)
                 columns = from_rows(rows, width)

@@ -16,7 +16,7 @@ HEAD_ROWS = 60
 
 _DIGITS = re.compile(r"[0-9]")
 # Enough to tell names from data by.
-_SAMPLE_COLUMNS = 50
+_SAMPLE_COLUMNS, _SAMPLE_CELLS = 50, 9
 
 
 @dataclass(slots=True)
@@ -94,7 +94,7 @@ def _is_data(rows: list[list[str]], header: Header, wanted: Wanted) -> bool:
             numbers.append(name)
         elif name.strip() in cells:
             recurring += 1
-        elif 2 * sum(map(is_value, cells)) > len(cells) or (fold(name) in asked and not below_data):
+        elif _holds_values(cells) or (fold(name) in asked and not below_data):
             return False
         else:
             words += 1
@@ -103,6 +103,10 @@ def _is_data(rows: list[list[str]], header: Header, wanted: Wanted) -> bool:
 
 def is_value(cell: str) -> bool:
     return is_number(cell) or looks_like_date(cell)
+
+
+def _holds_values(cells: list[str]) -> bool:
+    return 2 * sum(map(is_value, cells[:_SAMPLE_CELLS])) > len(cells[:_SAMPLE_CELLS])
 
 
 def _shape(row: list[str]) -> list[int]:

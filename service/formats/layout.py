@@ -165,7 +165,8 @@ def _first_of_totals(table: LaidOut, earlier: Batches, wanted: Wanted) -> int:
     """
     for row in range(max(2, table.n_rows - 1 - _FOOTER_ROWS), table.n_rows):
         cells = table.row(row)
-        labelled = any(_TOTAL.fullmatch(fold(str(cell))) for cell in cells[:_LABEL_COLUMNS])
+        words = (cell for cell in cells[:_LABEL_COLUMNS] if isinstance(cell, str))
+        labelled = any(_TOTAL.fullmatch(fold(word)) for word in words)
         if not labelled and (wanted.every_row or not 5 <= row == table.n_rows - 1):
             continue
         found = read_numbers(cells, table.decimal)

@@ -54,7 +54,10 @@ class TextTable(LaidOut):
     def numbers(self, columns: Sequence[int]) -> Floats | None:
         if len(columns) < 2:
             return None
-        cells = list(chain.from_iterable(map(itemgetter(*columns), self.rows)))
+        rows = (
+            self.rows if columns == range(len(self.names)) else map(itemgetter(*columns), self.rows)
+        )
+        cells = list(chain.from_iterable(rows))
         numbers = self._floats(cells)
         if numbers is None or not np.isfinite(numbers).all():
             return None
