@@ -9,12 +9,14 @@ import numpy as np
 
 from core.errors import InvalidInputError, quoted
 from service.formats.table import Wanted
-from service.runtime.spool import Body, blocks
+from service.runtime.spool import Body
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 LEGACY = [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)] + [
     *("mac-roman", "mac-cyrillic", "koi8-r", "gb18030", "big5", "euc_jp")
 ]
+# Larger blocks are each mapped afresh by the allocator, which takes longer than copying them.
+_BLOCK_BYTES = 1 << 18
 _SAMPLE_BYTES = 8 << 20
 _LONGEST_ROW = 32 << 20
 # The last slab is at least so long, so that it holds any totals and notes, and rows above them.
@@ -31,7 +33,7 @@ class Decoded:
     def __iter__(self) -> Iterator[bytes]:
         start = 0
         if not self._wanted.options.encoding:
-            for block in blocks(self._data):
+            for block in self._blocks(0):
                 if not block.isascii() or (not start and b"\0" in block):
                     self.encoding = self._detect(self._data[start : start + _SAMPLE_BYTES])
                     break
@@ -43,12 +45,16 @@ class Decoded:
             # Unlike a look-up, this refuses the codecs that are not for text, such as zlib.
             "".encode(self.encoding)
             self.encoding = codecs.lookup(self.encoding).name
-            for i, text in enumerate(codecs.iterdecode(blocks(self._data, start), self.encoding)):
+            for i, text in enumerate(codecs.iterdecode(self._blocks(start), self.encoding)):
                 yield (text if i else text.removeprefix("\ufeff")).encode()
         except (LookupError, ValueError):
             raise InvalidInputError(
                 f"The file cannot be read as {quoted(self.encoding)}; set encoding to its own."
             ) from None
+
+    def _blocks(self, start: int) -> Iterator[bytes]:
+        starts = range(start, len(self._data), _BLOCK_BYTES)
+        return (self._data[at : at + _BLOCK_BYTES] for at in starts)
 
     def _detect(self, sample: bytes) -> str:
         import chardet

@@ -142,7 +142,7 @@ def _reading(kind: str, *others: type[Exception]) -> Iterator[None]:
         yield
     except (MemoryError, StumpboostError):
         raise
-    except (pa.ArrowException, OSError, ValueError, *others) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError, *others) as error:
         raise InvalidInputError(
             f"The {kind} file is damaged or cut short: {str(error)[:200].strip('.')}."
         ) from None
