@@ -31,10 +31,6 @@ class Parser:
     def __init__(self, head: Head, wanted: Wanted) -> None:
         self._separator, width = head.separator, len(head.header.names)
         self._names = list(map(str, range(width)))
-        # In a lone column an empty line is an empty cell.
-        self._parsing = pyarrow.csv.ParseOptions(
-            delimiter=head.separator, newlines_in_values=True, ignore_empty_lines=width > 1
-        )
         numeric = _numeric_columns(head, wanted)
         self._attempts = [
             pyarrow.csv.ConvertOptions(
@@ -59,9 +55,16 @@ class Parser:
         reading = pyarrow.csv.ReadOptions(
             column_names=self._names, block_size=len(slab) + 1, use_threads=False
         )
+        # In a lone column an empty line is an empty cell.
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self._separator,
+            quote_char='"' if has_quotes else False,
+            newlines_in_values=has_quotes,
+            ignore_empty_lines=len(self._names) > 1,
+        )
         for converting in self._attempts:
             with suppress(pa.ArrowInvalid):
-                table = pyarrow.csv.read_csv(pa.py_buffer(slab), reading, self._parsing, converting)
+                table = pyarrow.csv.read_csv(pa.py_buffer(slab), reading, parsing, converting)
                 if has_quotes and table.num_rows != count_lines(slab):
                     refuse_open_quote(slab, self._separator, line)
                 return list(table.columns)
