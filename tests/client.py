@@ -22,12 +22,30 @@ def mixed_table(rows=400, seed=0, task="two"):
     city = rng.choice(["Lyon", "Oslo", "Pune"], rows)
     signal = (age - 50) / 15 - np.log(debt) + (city == "Oslo") + rng.normal(size=rows)
     debt[rng.random(rows) < 0.1] = np.nan
-    y = {
+    return {"age": age, "debt": debt, "city": city, "y": _target(signal, task)}
+
+
+def interacting_table(rows, seed=0, task="two"):
+    """`a` matters only with `b`, and `c` only with `city`."""
+    rng = np.random.default_rng(seed)
+    a, b, c, noise = rng.uniform(-1, 1, (4, rows)).round(2)
+    city = rng.choice(["Lyon", "Oslo", "Pune", "Rome"], rows)
+    signal = 2 * np.sign(a * b) + np.where(city < "P", 4, -4) * c + rng.normal(size=rows)
+    b[rng.random(rows) < 0.05] = np.nan
+    return {"a": a, "b": b, "c": c, "city": city, "noise": noise, "y": _target(signal, task)}
+
+
+def _target(signal, task):
+    return {
         "two": np.where(signal > 0, "yes", "no"),
         "three": np.array(["low", "mid", "high"])[np.digitize(signal, [-0.7, 0.9])],
         "amount": signal.round(3),
     }[task]
-    return {"age": age, "debt": debt, "city": city, "y": y}
+
+
+def by_output(model, value):
+    """A score, a baseline or contributions, as a list with an entry for each output."""
+    return list(value.values()) if len(model["classes"] or ()) > 2 else [value]
 
 
 class Client:
@@ -63,4 +81,4 @@ class Client:
         return self.ok("/predict", table, model=model["id"], **options)["predictions"]
 
     def scores(self, model, table, **options):
-        return [p.get("score", p.get("value")) for p in self.predict(model, table, **options)]
+        return [p["score"] for p in self.predict(model, table, **options)]

@@ -5,7 +5,7 @@ from core.fit.binning import Binned
 from core.fit.dataset import Dataset
 from core.fit.knobs import K
 from core.fit.pairs.grid import PairKey
-from core.fit.tuning import Wanted
+from core.fit.pairs.scouting import Wanted
 from core.model.features import is_ascending
 from core.model.losses import Loss, loss_named
 from core.model.predictor import LossName

@@ -7,6 +7,14 @@ from core.model.losses import Target
 
 FOLDS = 5
 _MIN_ROWS = 20
+# Up to this many rows, all five folds are needed for a steady estimate.
+_CROSS_VALIDATION_ROWS = 5_000
+
+
+def held_out(folds: Ints, costly: bool) -> list[Ints]:
+    """The rows of each fold; of the first alone if fits are `costly` and there are many rows."""
+    count = 1 if costly and len(folds) > _CROSS_VALIDATION_ROWS else FOLDS
+    return [np.flatnonzero(folds == fold) for fold in range(count)]
 
 
 def can_search(folds: Ints) -> bool:

@@ -144,6 +144,12 @@ def z_score(target: Target, before: Floats, after: Floats) -> float:
     return target.mean(gains) / (target.standard_error(gains) or np.inf)
 
 
+def gain_z(target: Target, before: Search, after: Search) -> float:
+    """`z_score` on the first folds, which both searches held out."""
+    count = min(len(before.logits), len(after.logits))
+    return z_score(target.take(before.rows[:count]), before.logits[:count], after.logits[:count])
+
+
 def fit_temperature(target: Target, priors: Floats, scores: Floats, start: float = 1.0) -> float:
     """The t for which `priors + t * scores` has the least log loss, held near 1 on few rows."""
     by_class = scores if target.loss.n_classes > 2 else scores * (0.0, 1.0)

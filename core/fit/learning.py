@@ -11,7 +11,7 @@ from core.fit.adaboost import learner as adaboost
 from core.fit.assembly import Ensemble
 from core.fit.binning import Binned, Pooling, bin_dataset
 from core.fit.dataset import Dataset
-from core.fit.folds import assign_folds, can_search
+from core.fit.folds import assign_folds, can_search, held_out
 from core.fit.holdout import Search
 from core.fit.knobs import K
 from core.fit.leakage import Giveaways, copies
@@ -20,7 +20,7 @@ from core.fit.pairs import selection
 from core.fit.pairs.entry import PairEntry, pair_of
 from core.fit.problem import Problem, Progress, between
 from core.fit.steps import with_few_steps
-from core.fit.tuning import Wanted
+from core.fit.pairs.scouting import Wanted, scout
 from core.model.losses import Target
 from core.model.recipe import Algorithm, Recipe
 from core.model.record import CurvePoint
@@ -135,7 +135,7 @@ def _stepped(problem: Problem, folds: Ints | None, progress: Progress) -> Proble
         return with_few_steps(
             problem, newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, False)[0]
         )
-    held = tuning.held_rows(fine, folds, newton.CROSS_VALIDATION_CELLS)
+    held = held_out(folds, fine.cells > newton.CROSS_VALIDATION_CELLS)
     return with_few_steps(
         problem, selection.average(fine, newton.search(fine, held, None, progress).fits, [])
     )
@@ -151,18 +151,18 @@ def _fixed(
         pair_of(binned, key, np.zeros((binned.offsets[-1], outputs))) for key in wanted.named or ()
     ]
     if folds is not None and wanted.most:
-        paired = tuning.scout(problem, folds, wanted, between(progress, 0, 0.5))
+        paired = scout(problem, folds, wanted, between(progress, 0, 0.5))
         pairs, progress = (
-            tuning.pairs_of(problem, paired) if paired else pairs,
+            paired.pairs(problem) if paired else pairs,
             between(progress, 0.5, 1),
         )
     if algorithm == "adaboost":
         return *adaboost.fixed(problem, rounds, pairs, progress), None
     keys = [pair.key for pair in pairs]
-    entry = PairEntry(problem, 0, len(keys), keys, per_sweep=len(keys)) if keys else None
+    entry = PairEntry(problem, 0, len(keys), keys, len(keys)) if keys else None
     found = None
     if folds is not None and not problem.target.loss.n_classes:
-        held = tuning.held_rows(problem, folds, newton.CROSS_VALIDATION_CELLS // 10)
+        held = held_out(folds, problem.cells > newton.CROSS_VALIDATION_CELLS // 10)
         found = newton.held_out_after(problem, held, rounds, entry, between(progress, 0, 0.5))
         progress = between(progress, 0.5, 1)
     tables, curve = newton.refit(problem, rounds, entry, progress, growing=False)

@@ -25,6 +25,11 @@ from core.model.scorer import Scorer
 
 __all__ = ["Progress", "TraceRound", "Trained", "train"]
 
+_FOLDS = (
+    "a fifth of the rows, held out",
+    *(f"{count} fifths of the rows, held out in turn" for count in ("two", "three", "four")),
+    "five-fold cross-validation",
+)
 _EARLY_SHARE = 0.8
 _LEAST_LATER_ROWS = 10
 # A date matters if it has this share of all the features' importance.
@@ -76,11 +81,7 @@ def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
     held, errors = None, learnt.found
     if errors and not recipe.n_estimators:
         held = Judged(target.take(errors.rows), errors.logits, stored_threshold)
-    folds = (
-        "five-fold cross-validation"
-        if errors and len(errors.held) > 1
-        else "a fifth of the rows, held out"
-    )
+    folds = _FOLDS[len(errors.held) - 1] if errors else ""
     metrics = Metrics(
         held_out=held and held.quality(folds + weighting),
         training=training.quality("the rows the model learnt from, which flatter it" + weighting),

@@ -4,23 +4,18 @@ import numpy as np
 
 from core.arrays import Floats
 
-_RIDGE = 1e-9
+_RIDGE = 1e-10
 
 
 def shared_effects(grid: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """The r (rows, outputs) and c (columns, outputs) that minimise Σ w_ij (g_ij - r_i - c_j)².
 
     What is left of the grid g then averages zero along each row and column, under the `shares` w.
-    A constant could go to either r or c; a slight ridge settles that.
+    With A and B, the shares within each row and within each column, and the means u and v of the
+    rows and columns: r = u - A c and c = v - B r, so (I - B A) c = v - B u. A constant could go to
+    either r or c; a slight ridge settles that.
     """
-    by_row, by_column = shares.sum(axis=1), shares.sum(axis=0)
-    weighted = grid * shares[..., None]
-    margins = np.concatenate([by_row, by_column])
-    # The normal equations, each divided by its margin, so that rare levels are solved as well.
-    margins[margins == 0] = 1
-    normal = np.eye(len(margins)) * (1 + _RIDGE)
-    normal[: len(by_row), len(by_row) :] = shares / margins[: len(by_row), None]
-    normal[len(by_row) :, : len(by_row)] = shares.T / margins[len(by_row) :, None]
-    sums = np.concatenate([weighted.sum(axis=1), weighted.sum(axis=0)]) / margins[:, None]
-    effects: Floats = np.linalg.solve(normal, sums).astype(float)
-    return effects[: len(by_row)], effects[len(by_row) :]
+    a, b = (w / np.maximum(w.sum(axis=1, keepdims=True), 1e-300) for w in (shares, shares.T))
+    u, v = np.einsum("ij,ijk->ik", a, grid), np.einsum("ji,ijk->jk", b, grid)
+    columns: Floats = np.linalg.solve(np.eye(len(b)) * (1 + _RIDGE) - b @ a, v - b @ u).astype(float)
+    return u - a @ columns, columns

@@ -16,14 +16,6 @@ from service.formats.table import no_rows
 from service.limits import Limits
 from service.options.reading import ReadOptions
 
-__all__ = [
-    "DriftAnswer",
-    "EvaluateAnswer",
-    "drift_table",
-    "evaluate_table",
-    "read_labelled",
-    "shapes_json",
-]
 
 
 class DriftAnswer(Drift):
@@ -33,22 +25,6 @@ class DriftAnswer(Drift):
 
 def shapes_json(context: Context, ref: str) -> str:
     return shapes(context.registry.get(ref).explainer).model_dump_json()
-
-
-def read_labelled(
-    compiled: Compiled, upload: Upload, options: ReadOptions, limits: Limits
-) -> tuple[Encoded, Target]:
-    """The rows of a table that have a label, and their labels."""
-    model = compiled.model
-    wanted = compiled.encoder.wanted(options, limits, [model.target] if model.classes else None)
-    wanted.names, wanted.also = [*model.inputs, model.target], ()
-    table = upload.table(wanted)
-    if not table.n_rows:
-        raise no_rows()
-    truths, labelled, notes = read_target(model, table, options)
-    encoded = compiled.encoder.encode(table, options)
-    target = Target(truths, np.ones(len(truths)), compiled.scorer.loss)
-    return Encoded(encoded.values[:, labelled], encoded.warnings + notes), target
 
 
 def drift_table(context: Context, payload: Payload, ref: str) -> DriftAnswer:

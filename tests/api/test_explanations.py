@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.client import mixed_table
+from tests.client import by_output, mixed_table
 
 
 @pytest.fixture(scope="module", params=["adaboost", "logitboost", "three", "amount"])
@@ -16,10 +16,6 @@ def trained(request, client):
     )
     table = mixed_table(task=task)
     return client.train(table, **options), table
-
-
-def by_output(model, value):
-    return list(value.values()) if len(model["classes"] or ()) > 2 else [value]
 
 
 def test_contributions_sum_to_the_score_and_average_zero(client, trained):
@@ -74,3 +70,25 @@ def test_drift_names_what_moved(client, trained):
     assert (found["verdict"], age["feature"], debt["verdict"]) == ("significant", "age", "stable")
     assert city["unseen_rate"] == 0.05
     assert debt["missing_rate"] == np.isnan(fresh["debt"]).mean()
+
+
+def test_drift_sees_values_past_the_range_and_the_score(client, trained):
+    path, fresh = f"/models/{trained[0]['id']}/drift", mixed_table(2000, seed=5)
+    assert client.ok(path, trained[1])["score"]["psi"] == pytest.approx(0, abs=1e-9)
+    fresh["age"][:220] = 999
+    age = client.ok(path, fresh)["features"][0]
+    assert (age["feature"], age["verdict"], age["out_of_range"]) == ("age", "significant", 0.11)
+    fresh["age"][:] = 75
+    assert client.ok(path, fresh)["score"]["verdict"] == "significant"
+
+
+def test_drift_sees_more_positive_labels_where_no_feature_moves_much(client):
+    def applicants(rows, shift):
+        x = np.random.default_rng(rows).normal(shift, size=(6, rows))
+        return {f"x{i}": own for i, own in enumerate(x)} | {"y": x.sum(axis=0) > 2.9}
+
+    model = client.train(applicants(3000, 0), algorithm="logitboost", pairs=0)
+    found = client.ok(f"/models/{model['id']}/drift", applicants(4000, 0.13))
+    assert {feature["verdict"] for feature in found["features"]} == {"stable"}
+    assert found["score"]["positive_rate"] > 1.5 * found["score"]["training_positive_rate"]
+    assert found["verdict"] == "moderate"

@@ -87,6 +87,8 @@ class NewtonBoost:
         if self._before_sweep:
             self._before_sweep(self, self._sweeps)
         self._sweeps += 1
+        if self._before_sweep and self._sweeps == 1:
+            self._effort *= K.get('eff', 1)
         if not any(self._pairs) or K.get("grow", 0):
             self._effort = min(self._effort * self._growth, _MAX_STUMPS)
         before = self._sums.copy()
@@ -116,7 +118,7 @@ class NewtonBoost:
         most = max(s.n_ordinary * s.ordered for s in fit.pair.sides)
         if fit.gain > K.get("ref", 1) * len(fit.sums[0]) * most and most < K.get("top", 100):
             finer = fit.pair.refined(self._binned)
-            if finer.size > fit.pair.size:
+            if fit.pair.size < finer.size < K.get("cpr", 2) * len(fit.cells):
                 fit.sums = fit.pair.regrid(fit.sums[0].T, finer, self._binned).T[None].copy()
                 fit.pair, fit.cells = finer, finer.cells(self._binned)
                 fit.constant = self.states.constant(fits, fit.cells, finer.size)

@@ -20,6 +20,9 @@ from core.model.record import CurvePoint
 CROSS_VALIDATION_CELLS = 1_000_000
 # Differences in a logit below this, or in an amount below this share of its spread, are dropped.
 _LOGIT_TOLERANCE, _AMOUNT_TOLERANCE = 0.004, 0.001
+_MOST_PAIR_SWEEPS = 50
+_THOROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
+ROUGH = Schedule(60, growth=1.0, reach=1.0, patience=2, worthwhile=2e-3)
 
 
 def pooling(recipe: Recipe, n_rows: int) -> Pooling:
@@ -27,22 +30,28 @@ def pooling(recipe: Recipe, n_rows: int) -> Pooling:
     return Pooling(0, 1 if recipe.n_estimators or n_rows < 100 else 2)
 
 
+def with_pairs(problem: Problem, entry: PairEntry) -> Schedule:
+    return Schedule(
+        entry.first_sweep + _MOST_PAIR_SWEEPS,
+        growth=1.0,
+        reach=1.0,
+        patience=K.get("pat", 3),
+        calibrate=bool(problem.target.loss.n_classes),
+        overrun=K.get("over", 2),
+        # Every named pair must have entered.
+        first=entry.last_sweep if entry.named else entry.first_sweep + 1,
+        worthwhile=K.get("worth", 5e-4),
+    )
+
+
 def search(
-    problem: Problem, held: list[Ints], entry: PairEntry | None, progress: Progress
+    problem: Problem,
+    held: list[Ints],
+    entry: PairEntry | None,
+    progress: Progress,
+    schedule: Schedule = _THOROUGH,
 ) -> Search:
     """A fit without each of `held`. With an `entry`, each takes up pairs as it goes."""
-    schedule = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
-    if entry:
-        schedule = Schedule(
-            entry.first_sweep + K.get("max", 50),
-            growth=1.0,
-            reach=1.0,
-            patience=K.get("pat", 3),
-            overrun=K.get("over", 2) if len(held) > 1 else 0,
-            first=entry.first_sweep + 1,
-            worthwhile=K.get("worth", 5e-4),
-            calibrate=bool(problem.target.loss.n_classes),
-        )
     fits = NewtonBoost(problem, holdout.training_masks(len(problem.target), held), True, entry)
     return holdout.search(fits, problem, held, schedule, progress)
 

@@ -1,5 +1,6 @@
 """Which pairs a Newton fit takes up, and when: a few each sweep, named or screened."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ from core.fit.pairs.screening import Screen
 from core.fit.problem import Problem
 
 _LEVELS = 32
+_SWEEPS = 10
 
 
 @dataclass
@@ -20,19 +22,30 @@ class PairEntry:
     """From `first_sweep` on, each fit takes the `named` pairs, or screens for up to `most`.
 
     A fit screens its own rows alone, so that held-out rows have no say in what they will judge.
-    `evidence` is, by fit, how far the best pair's z² ever stood above chance.
     """
 
     problem: Problem
     first_sweep: int
     most: int
     named: list[PairKey] | None = None
-    per_sweep: int = 4
-    evidence: dict[int, float] = field(default_factory=dict)
+    least_per_sweep: int = 4
     _screens: dict[int, Screen] = field(default_factory=dict)
 
+    @property
+    def per_sweep(self) -> int:
+        return max(K.get("add", self.least_per_sweep), math.ceil(self.most / _SWEEPS))
+
+    @property
+    def last_sweep(self) -> int:
+        """The number of sweeps after which all pairs are in."""
+        return self.first_sweep + math.ceil(self.most / self.per_sweep)
+
+    def again(self, problem: Problem, named: list[PairKey]) -> "PairEntry":
+        """For another fit, at the same pace."""
+        return PairEntry(problem, self.first_sweep, len(named), named, self.per_sweep)
+
     def __call__(self, boost: NewtonBoost, sweep: int) -> None:
-        if not 0 <= sweep - self.first_sweep < self.most / self.per_sweep:
+        if not self.first_sweep <= sweep < self.last_sweep:
             return
         binned = self.problem.binned
         for fit, tables in enumerate(boost.tables()):
@@ -46,9 +59,7 @@ class PairEntry:
         if fit not in self._screens:
             rows = np.flatnonzero(boost.rows[fit])
             self._screens[fit] = Screen(self.problem.binned, self.problem.target, rows, effects)
-        keys, evidence = self._screens[fit].best(boost.states.logits(fit), self.most)
-        self.evidence[fit] = max(evidence, self.evidence.get(fit, -np.inf))
-        return keys
+        return self._screens[fit].best(boost.states.logits(fit), self.most)
 
 
 def pair_of(binned: Binned, key: PairKey, effects: Floats) -> Pair:

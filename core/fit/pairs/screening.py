@@ -41,10 +41,10 @@ class Screen:
             _indicators(binned.columns[i], effects[binned.span(i)], each) for i in self._columns
         ]
 
-    def best(self, logits: Floats, count: int) -> tuple[list[PairKey], float]:
-        """The `count` best pairs, and how far the largest z² is above what chance gives."""
+    def best(self, logits: Floats, count: int) -> list[PairKey]:
+        """The `count` best pairs."""
         if len(self._columns) < 2:
-            return [], 0.0
+            return []
         target = self._target
         gradients, curvatures = target.loss.derivatives(target, logits[self._rows])
         gradients *= target.weights[:, None]
@@ -58,13 +58,12 @@ class Screen:
             return np.asarray(reduce.reduceat(reduce.reduceat(squares, starts, 0), starts, 1))
 
         largest = by_pair(np.maximum, np.max(evidence, axis=0))
-        # The largest of m squared z-scores of noise is about 2 ln m.
+        # The largest of m squared z-scores of noise grows with ln m.
         merit = largest - np.log(products) + by_pair(np.add, np.sum(evidence, axis=0)) / products
-        by_chance = 2 * np.log(np.triu(products, 1).sum() * len(evidence))
         keys = [self._binned.columns[i].key for i in self._columns]
         pairs = np.triu_indices(len(keys), 1)
         ranked = np.transpose(pairs)[np.argsort(-merit[pairs], kind="stable")[:count]]
-        return [(keys[a], keys[b]) for a, b in ranked], largest[pairs].max() - by_chance
+        return [(keys[a], keys[b]) for a, b in ranked]
 
     def _evidence(self, gradient: Floats, curvature: Floats, size: float) -> Floats:
         """z² for every two indicators, from about `size` rows, drawn by how much they can tell."""

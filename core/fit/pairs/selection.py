@@ -1,7 +1,6 @@
-"""What held-out rows say of each pair, and the average of fits with just the pairs that help."""
+"""Which pairs of some fits are worth keeping, and the average of the fits with just those."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,14 +11,7 @@ from core.fit.knobs import K
 from core.fit.pairs.grid import Pair, PairKey
 from core.fit.problem import Problem, Tables
 
-
-@dataclass(frozen=True)
-class Verdict:
-    """`keys` are the pairs worth keeping, best first. `z` is the gain from all interactions over
-    its standard error."""
-
-    keys: list[PairKey]
-    z: float
+_SIZE_ROWS = 20_000
 
 
 def purified(problem: Problem, fit: Tables) -> Tables:
@@ -32,39 +24,49 @@ def purified(problem: Problem, fit: Tables) -> Tables:
     return Tables(fit.prior, by_bin, by_pair)
 
 
-def judge(problem: Problem, found: Search, most: int) -> Verdict:
-    """By how much worse the held-out rows do without each pair. The fits must be purified."""
-    gains: dict[PairKey, float] = defaultdict(float)
-    with_all, with_none = [], []
-    for fit, rows in zip(found.fits, found.held, strict=True):
-        own = problem.take(rows)
-        logits, losses = fit.logits(own.binned), own.target.loss.by_row
-        before, remaining = losses(own.target, logits), logits.copy()
-        for pair, table in fit.by_pair.items():
-            effect = table.take(pair.cells(own.binned), axis=0)
-            gains[pair.key] += float(
-                (losses(own.target, logits - effect) - before) @ own.target.weights
-            )
-            remaining -= effect
-        with_all.append(logits)
-        with_none.append(remaining)
-    z = holdout.z_score(
-        problem.target.take(found.rows), *map(np.concatenate, (with_none, with_all))
-    )
-    least = K.get("least", 0.002) * sum(gain for gain in gains.values() if gain > 0)
-    ranked = sorted(gains, key=lambda key: -gains[key])
-    return Verdict([key for key in ranked if gains[key] > least][:most], z)
-
-
 def average(problem: Problem, fits: list[Tables], keys: list[PairKey]) -> Tables:
     """Of purified fits, with just the pairs `keys`, each on the finest grid that a fit gave it."""
     by_pair: dict[Pair, Floats] = {}
     for key in keys:
-        if found := [
-            (p, table) for fit in fits for p, table in fit.by_pair.items() if p.key == key
-        ]:
+        found = [(pair, t) for fit in fits for pair, t in fit.by_pair.items() if pair.key == key]
+        if found:
             finest = max((pair for pair, _ in found), key=lambda pair: pair.size)
             tables = [pair.regrid(table, finest, problem.binned) for pair, table in found]
             by_pair[finest] = np.sum(tables, axis=0) / len(fits)
     prior = np.mean([fit.prior for fit in fits], axis=0)
     return Tables(prior, np.mean([fit.by_bin for fit in fits], axis=0), by_pair)
+
+
+def sizes(problem: Problem, fits: list[Tables]) -> dict[PairKey, float]:
+    """Each pair's mean square in the average of purified fits, the largest first."""
+    keys = list(dict.fromkeys(pair.key for fit in fits for pair in fit.by_pair))
+    rows = slice(None, None, 1 + len(problem.target) // _SIZE_ROWS)
+    found = {
+        pair.key: float(np.square(table.take(pair.cells(problem.binned, rows), axis=0)).mean())
+        for pair, table in average(problem, fits, keys).by_pair.items()
+    }
+    return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+
+def worth_keeping(problem: Problem, found: Search, most: int) -> tuple[list[PairKey], float]:
+    """The largest pairs of a search's purified fits, up to where held-out rows stop gaining; and
+    the z-score of what those rows gain from all pairs."""
+    keys, target = list(sizes(problem, found.fits))[:most], problem.target.take(found.rows)
+    folds = [problem.binned.take(rows) for rows in found.held]
+    mains = [replace(fit, by_pair={}).logits(own) for fit, own in zip(found.fits, folds, strict=True)]
+    logits = [own.copy() for own in mains]
+
+    def pooled(by_fold: list[Floats]) -> Floats:
+        priors = (fit.prior for fit in found.fits)
+        return np.concatenate([p + (own - p) * found.temperature for p, own in zip(priors, by_fold, strict=True)])
+
+    losses = [target.mean_loss(pooled(logits))]
+    for key in keys:
+        for fit, binned, own in zip(found.fits, folds, logits, strict=True):
+            for pair, table in fit.by_pair.items():
+                if pair.key == key:
+                    own += table.take(pair.cells(binned), axis=0)
+        losses.append(target.mean_loss(pooled(logits)))
+    enough = min(losses) + K.get("slack", 0.005) * (losses[0] - min(losses))
+    count = int(np.argmax(np.array(losses) <= enough))
+    return keys[:count], holdout.z_score(target, pooled(mains), pooled(logits))

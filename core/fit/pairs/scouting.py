@@ -1,0 +1,94 @@
+"""Finds out, by Newton boosting with held-out rows, whether pairs help, and which."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.arrays import Ints
+from core.fit import holdout
+from core.fit.folds import FOLDS
+from core.fit.holdout import Search
+from core.fit.knobs import K
+from core.fit.newton import learner as newton
+from core.fit.pairs import selection
+from core.fit.pairs.entry import PairEntry, pair_of
+from core.fit.pairs.grid import Pair, PairKey
+from core.fit.pairs.screening import pairable
+from core.fit.problem import Problem, Progress, between
+
+# So many folds are held out that they have this many rows.
+_HELD_ROWS = 3_000
+# AdaBoost's scout looks at no more rows than this.
+_SCOUT_ROWS = 200_000
+_CLEAR_Z = 1.5
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """At most so many pairs; or just the `named` ones, whatever held-out rows say."""
+
+    most: int
+    named: list[PairKey] | None = None
+
+
+@dataclass(frozen=True)
+class Paired:
+    """A search with pairs, whose fits are purified. The pairs to keep, and their gain's z-score."""
+
+    found: Search
+    entry: PairEntry
+    keys: list[PairKey]
+    z: float
+
+    def pairs(self, problem: Problem) -> list[Pair]:
+        effects = np.mean([fit.by_bin for fit in self.found.fits], axis=0)
+        return [pair_of(problem.binned, key, effects) for key in self.keys]
+
+    def by_fold(self, problem: Problem, wanted: Wanted) -> list[list[Pair]]:
+        """As many for each fold, chosen without its held-out rows."""
+        return [
+            [
+                pair_of(problem.binned, key, fit.by_bin)
+                for key in wanted.named or list(selection.sizes(problem, [fit]))[: len(self.keys)]
+            ]
+            for fit in self.found.fits
+        ]
+
+
+def scout(problem: Problem, folds: Ints, wanted: Wanted, progress: Progress) -> Paired | None:
+    """For a fit of another kind: the pairs that Newton boosting would keep."""
+    if not wanted.most:
+        return None
+    problem = problem.at_default_rate()
+    if len(folds) > _SCOUT_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(len(folds), _SCOUT_ROWS, replace=False))
+        problem, folds = problem.take(rows), folds[rows]
+    rough = rough_search(problem, folds, between(progress, 0, 0.3))
+    return find_pairs(problem, rough, wanted, between(progress, 0.3, 1))
+
+
+def rough_search(problem: Problem, folds: Ints, progress: Progress) -> Search:
+    """A quick fit of the main effects alone, for pairs to beat."""
+    count = min(FOLDS, -(-K.get("heldrows", _HELD_ROWS) * FOLDS // len(folds)))
+    held = [rows for fold in range(count) if len(rows := np.flatnonzero(folds == fold))]
+    return newton.search(problem, held, None, progress, newton.ROUGH)
+
+
+def find_pairs(problem: Problem, rough: Search, wanted: Wanted, progress: Progress) -> Paired | None:
+    """None unless held-out rows clearly gain: both over the `rough` fit, and over the new fit's
+    own main effects."""
+    if not wanted.most or (not wanted.named and len(pairable(problem.binned)) < 2):
+        return None
+    # Pairs fit main effects less well than stumps do, so for amounts those are learnt first. Under
+    # log loss, main effects that were learnt alone would partly have to be unlearnt.
+    first = K.get("cfirst", 1) if problem.target.loss.n_classes else rough.rounds
+    entry = PairEntry(problem, first, wanted.most, wanted.named)
+    found = newton.search(problem, rough.held, entry, progress, newton.with_pairs(problem, entry))
+    found = replace(found, fits=[selection.purified(problem, fit) for fit in found.fits])
+    if wanted.named:
+        return Paired(found, entry, wanted.named, np.inf)
+    keys, own_z = selection.worth_keeping(problem, found, wanted.most)
+    z = holdout.gain_z(problem.target, rough, found)
+    K["log"] = f"z {z:.1f} own {own_z:.1f} r {rough.rounds} {found.rounds}"
+    clear = min(z, own_z) > 0 and (z + own_z) / 2 > K.get("gate", _CLEAR_Z)
+    return Paired(found, entry, keys, z) if clear and keys else None
