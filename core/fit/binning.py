@@ -66,14 +66,14 @@ class BinnedColumn:
     def has_missing(self) -> bool:
         return bool(self.mass[-1] > 0)
 
-    def merged(self, ordinary: Ints, edges: Floats) -> "BinnedColumn":
+    def merged(self, ordinary: Ints) -> "BinnedColumn":
         """With fewer ordinary bins. `ordinary` gives the new bin of each."""
         bins = with_others(ordinary, len(self.mass))
         return replace(
             self,
             codes=bins.astype(np.min_scalar_type(bins[-1])).take(self.codes),
             mass=sum_by(bins, self.mass),
-            edges=edges,
+            edges=self.edges[np.diff(ordinary) > 0] if self.ordered else self.edges,
             bin_of_category=ordinary[self.bin_of_category],
         )
 

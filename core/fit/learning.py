@@ -16,11 +16,9 @@ from core.fit.holdout import Search
 from core.fit.knobs import K
 from core.fit.leakage import Giveaways, copies
 from core.fit.newton import learner as newton
-from core.fit.pairs import selection
 from core.fit.pairs.entry import PairEntry, pair_of
+from core.fit.pairs.scouting import Wanted, rough_search, scout
 from core.fit.problem import Problem, Progress, between
-from core.fit.steps import with_few_steps
-from core.fit.pairs.scouting import Wanted, scout
 from core.model.losses import Target
 from core.model.recipe import Algorithm, Recipe
 from core.model.record import CurvePoint
@@ -50,14 +48,17 @@ def learn(data: Dataset, recipe: Recipe, progress: Progress) -> Learnt:
     giveaways = Giveaways(target)
     alone = giveaways.features(problem.binned)
 
-    if stepped:
-        problem = _stepped(problem, folds, between(progress, 0, 0.5))
-        progress = between(progress, 0.5, 1)
+    tuned = folds is not None and not recipe.n_estimators
+    if stepped and (wanted.most or not tuned):
+        problem, stepped = _stepped(problem, folds, between(progress, 0, 0.3)), False
+        progress = between(progress, 0.3, 1)
     found: Search | None
-    if recipe.n_estimators or folds is None:
+    if folds is None or not tuned:
         ensemble, curve, found = _fixed(problem, algorithm, folds, wanted, progress)
     else:
-        if algorithm == "adaboost":
+        if stepped:
+            ensemble, found = tuning.tune_steps(problem, algorithm, losses, folds, progress)
+        elif algorithm == "adaboost":
             ensemble, found = tuning.tune_adaboost(problem, folds, wanted, progress)
         else:
             ensemble, found = tuning.tune_newton(problem, losses, folds, wanted, progress)
@@ -132,13 +133,10 @@ def _folds(problem: Problem, groups: Ints | None, warnings: list[str]) -> Ints |
 def _stepped(problem: Problem, folds: Ints | None, progress: Progress) -> Problem:
     fine = problem.at_default_rate()
     if folds is None:
-        return with_few_steps(
-            problem, newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, False)[0]
-        )
-    held = held_out(folds, fine.cells > newton.CROSS_VALIDATION_CELLS)
-    return with_few_steps(
-        problem, selection.average(fine, newton.search(fine, held, None, progress).fits, [])
-    )
+        fits = [newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, growing=False)[0]]
+    else:
+        fits = rough_search(fine, folds, progress).fits
+    return tuning.stepped_like(problem, fits)
 
 
 def _fixed(

@@ -1,13 +1,14 @@
 """Few, round steps: merges each feature's bins where its fitted shape loses least by it."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from core.arrays import Floats, Ints, sum_by
-from core.fit.binning import Binned, BinnedColumn
+from core.fit.binning import Binned, BinnedColumn, with_others
+from core.fit.holdout import Fits
 from core.fit.knobs import K
 from core.fit.problem import Problem, Tables
 from core.fit.quantiles import even_cuts
@@ -16,8 +17,30 @@ from core.model.calendar import DAY_SECONDS
 _MOST_CANDIDATES = 256
 
 
-def with_few_steps(problem: Problem, fit: Tables) -> Problem:
-    """The problem with its bins merged as `max_steps` and `min_share` ask, to suit `fit`."""
+@dataclass(frozen=True)
+class Stepped:
+    """A problem with merged bins, and the new number of each bin of the original."""
+
+    problem: Problem
+    bins: Ints
+
+
+class SteppedFits:
+    """Fits that each have their own steps. Their tables are given over the original's bins."""
+
+    def __init__(self, fits: list[Fits], stepped: list[Stepped]) -> None:
+        self._fits, self._bins = fits, [own.bins for own in stepped]
+
+    def tables(self) -> list[Tables]:
+        tables = (fit.tables()[0] for fit in self._fits)
+        return [Tables(t.prior, t.by_bin[bins]) for t, bins in zip(tables, self._bins, strict=True)]
+
+    def advance(self) -> bool:
+        return any([fit.advance() for fit in self._fits])  # noqa: C419
+
+
+def with_few_steps(problem: Problem, fit: Tables) -> Stepped:
+    """Merge bins as `max_steps` and `min_share` ask, to suit `fit`."""
     binned, target, recipe = problem.binned, problem.target, problem.recipe
     gradients, curvatures = target.loss.derivatives(target, fit.logits(binned))
     # In these units, a squared error is twice the log-likelihood that it costs.
@@ -25,9 +48,9 @@ def with_few_steps(problem: Problem, fit: Tables) -> Problem:
     information = curvatures.mean(axis=1) * target.weights / (noise + 1e-300)
     least_mass = (recipe.min_share or 0) * binned.columns[0].mass.sum() * (1 - 1e-12)
 
-    def merged(position: int, column: BinnedColumn) -> BinnedColumn:
+    def steps_of(position: int, column: BinnedColumn) -> Ints:
         if column.by_hand:
-            return column
+            return np.arange(column.n_ordinary)
         ordinary = slice(column.n_ordinary)
         effects, mass = fit.by_bin[binned.span(position)][ordinary], column.mass[ordinary]
         weights = sum_by(column.codes, information, len(column.mass))[ordinary]
@@ -37,9 +60,25 @@ def with_few_steps(problem: Problem, fit: Tables) -> Problem:
         ends = _best_cuts(effects[order], weights[order], mass[order], recipe.max_steps, least_mass)
         steps = np.empty(len(order), np.intp)
         steps[order] = ends.searchsorted(np.arange(len(order)))
-        return column.merged(steps, _round_edges(column, ends) if column.ordered else column.edges)
+        return steps
 
-    return replace(problem, binned=Binned([merged(*each) for each in enumerate(binned.columns)]))
+    steps = [steps_of(*each) for each in enumerate(binned.columns)]
+    merged = Binned([column.merged(own) for column, own in zip(binned.columns, steps, strict=True)])
+    bins = [
+        with_others(own, len(column.mass)) + start
+        for column, own, start in zip(binned.columns, steps, merged.offsets, strict=False)
+    ]
+    return Stepped(replace(problem, binned=merged), np.concatenate(bins))
+
+
+def with_round_edges(problem: Problem) -> Problem:
+    columns = [
+        replace(column, edges=_round_edges(column))
+        if len(column.edges) and not column.by_hand
+        else column
+        for column in problem.binned.columns
+    ]
+    return replace(problem, binned=Binned(columns))
 
 
 def _best_cuts(
@@ -63,7 +102,7 @@ def _best_cuts(
     squares = sum(np.square(between_ends(weights * own)) for own in centred.T)
     allowed = between_ends(mass) >= max(least_mass, 1e-300)
     worth = np.where(
-        allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 1.0), -np.inf
+        allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 0.3), -np.inf
     )
     # best[k][j] is the greatest worth of k runs that stop at end j.
     best, starts = [np.append(0, np.full(len(ends) - 1, -np.inf))], []
@@ -79,16 +118,15 @@ def _best_cuts(
     return ends[chosen[-2:0:-1]]
 
 
-def _round_edges(column: BinnedColumn, cuts: Ints) -> Floats:
-    """For each cut, the roundest number that leaves the same rows on either side."""
-    values, edges = column.column.read(), []
-    for cut in cuts:
-        low = values.max(where=column.codes <= cut, initial=-np.inf)
-        high = values.min(
-            where=(column.codes > cut) & (column.codes < column.n_ordinary), initial=np.inf
-        )
-        edges.append(roundest(float(low), float(high), column.column.type == "date"))
-    return np.array(edges)
+def _round_edges(column: BinnedColumn) -> Floats:
+    """For each edge, the roundest number that leaves the same rows on either side."""
+    values, is_date = (
+        np.sort(column.column.read()[column.codes < column.n_ordinary]),
+        column.column.type == "date",
+    )
+    above = values.searchsorted(column.edges, "right")
+    gaps = zip(values[above - 1].tolist(), values[above].tolist(), strict=True)
+    return np.array([roundest(low, high, is_date) for low, high in gaps])
 
 
 def roundest(low: float, high: float, is_date: bool = False) -> float:

@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from core.arrays import Ints
-from core.fit import holdout
+from core.fit import holdout, steps
 from core.fit.adaboost import learner as adaboost
 from core.fit.assembly import Ensemble
 from core.fit.binning import Binned
 from core.fit.folds import held_out
-from core.fit.holdout import Search
+from core.fit.holdout import Fits, Search
 from core.fit.knobs import K
 from core.fit.newton import learner as newton
 from core.fit.pairs import scouting, selection
 from core.fit.pairs.grid import Pair, PairKey
 from core.fit.pairs.scouting import Wanted
-from core.fit.problem import Problem, Progress, between
+from core.fit.problem import Problem, Progress, Tables, between
 from core.model.losses import Loss, SquaredLoss
+from core.model.recipe import Algorithm
 
 # The z-scores from which held-out rows are taken to prefer a log link, or to need a calendar part.
 _LINK_Z, _PART_Z = 1.0, 2.0
@@ -41,9 +42,15 @@ def tune_newton(
     used, fits = _without_idle_parts(problem, found, keys), found.fits
     if paired or len(fits) == 1 or not found.rounds or used is not problem:
         entry = paired.entry.again(used, keys) if paired else None
-        refit, _ = newton.refit(used, found.rounds + bool(paired) * K.get("extra", 1), entry, progress)
+        refit, _ = newton.refit(
+            used, found.rounds + bool(paired) * K.get("extra", 1), entry, progress
+        )
         refit = selection.purified(used, refit)
-        fits = [*fits, *[refit] * K.get("wrefit", 2) * len(fits)] if paired and used is problem else [refit]
+        fits = (
+            [*fits, *[refit] * K.get("wrefit", 2) * len(fits)]
+            if paired and used is problem
+            else [refit]
+        )
     tables = selection.average(used, fits, keys).times(found.temperature)
     return newton.ensemble(used, tables, found.stop_reason), found
 
@@ -59,12 +66,42 @@ def tune_adaboost(
         by_fold = paired.by_fold(problem, wanted)[: len(held)]
         found = adaboost.search(problem, held[: len(by_fold)], by_fold, between(progress, 0.2, 0.5))
         pairs = paired.pairs(problem)
-    if not found or not (wanted.named or paired.z > K.get("decisive", 6)):
-        plain = adaboost.search(problem, held, [[] for _ in held], between(progress, 0.5, 0.7))
+    if not (found and paired) or not (paired.z > K.get("decisive", 6)):
+        plain = adaboost.search(problem, held, None, between(progress, 0.5, 0.7))
         if not found or holdout.gain_z(problem.target, plain, found) <= 0:
             found, pairs = plain, []
     used = _without_idle_parts(problem, found, [pair.key for pair in pairs])
     return adaboost.final(used, found, pairs, between(progress, 0.7, 1)), found
+
+
+def tune_steps(
+    problem: Problem, algorithm: Algorithm, losses: list[Loss], folds: Ints, progress: Progress
+) -> tuple[Ensemble, Search]:
+    """Each fold chooses steps from its own fit, so held-out rows judge that choice too."""
+    fine, rough = _with_best_loss(
+        problem.at_default_rate(), losses, folds, between(progress, 0, 0.4)
+    )
+    problem, voting = replace(problem, target=fine.target), algorithm == "adaboost"
+    by_fold = [steps.with_few_steps(problem, fit) for fit in rough.fits]
+    fits: list[Fits] = [
+        (adaboost if voting else newton).start(own.problem, [rows])
+        for own, rows in zip(by_fold, rough.held, strict=True)
+    ]
+    schedule = adaboost.schedule(problem) if voting else newton.STEPPED
+    found = holdout.search(
+        steps.SteppedFits(fits, by_fold), problem, rough.held, schedule, between(progress, 0.4, 0.8)
+    )
+    stepped, progress = stepped_like(problem, rough.fits), between(progress, 0.8, 1)
+    if voting:
+        return adaboost.final(stepped, found, [], progress), found
+    tables, _ = newton.refit(stepped, found.rounds, None, progress)
+    return newton.ensemble(stepped, tables, found.stop_reason), found
+
+
+def stepped_like(problem: Problem, fits: list[Tables]) -> Problem:
+    """With few, round steps that suit the average of the fits."""
+    stepped = steps.with_few_steps(problem, selection.average(problem, fits, []))
+    return steps.with_round_edges(stepped.problem)
 
 
 def _with_best_loss(
@@ -73,13 +110,18 @@ def _with_best_loss(
     """The first loss, unless a second gives clearly smaller squared errors; and its rough fit."""
     problems = [replace(problem, target=problem.target.under(loss)) for loss in losses]
     searches = [
-        scouting.rough_search(each, folds, between(progress, k / len(losses), (k + 1) / len(losses)))
+        scouting.rough_search(
+            each, folds, between(progress, k / len(losses), (k + 1) / len(losses))
+        )
         for k, each in enumerate(problems)
     ]
     best = 0
     if len(losses) > 1:
         target = problem.target.take(searches[0].rows)
-        amounts = (target.under(loss).predictions(s.logits) for loss, s in zip(losses, searches, strict=True))
+        amounts = (
+            target.under(loss).predictions(s.logits)
+            for loss, s in zip(losses, searches, strict=True)
+        )
         best = int(holdout.z_score(target.under(SquaredLoss()), *amounts) > _LINK_Z)
     return problems[best], searches[best]
 

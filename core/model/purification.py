@@ -17,5 +17,7 @@ def shared_effects(grid: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """
     a, b = (w / np.maximum(w.sum(axis=1, keepdims=True), 1e-300) for w in (shares, shares.T))
     u, v = np.einsum("ij,ijk->ik", a, grid), np.einsum("ji,ijk->jk", b, grid)
-    columns: Floats = np.linalg.solve(np.eye(len(b)) * (1 + _RIDGE) - b @ a, v - b @ u).astype(float)
+    columns: Floats = np.linalg.solve(np.eye(len(b)) * (1 + _RIDGE) - b @ a, v - b @ u).astype(
+        float
+    )
     return u - a @ columns, columns

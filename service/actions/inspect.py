@@ -1,21 +1,12 @@
 """Looking at a stored model: its shapes, and a table's drift from it."""
 
-import numpy as np
 
 from core.inspect.drift import Drift, count, drift, no_counts
 from core.inspect.explanation import shapes
-from core.model.losses import Target
 from service.actions.context import Context
-from service.actions.evaluate import EvaluateAnswer, evaluate_table
-from service.actions.registry import Compiled
-from service.columns.encoder import Encoded
-from service.columns.targets import read_target
-from service.formats.reader import Upload
 from service.formats.request import Payload, open_request
 from service.formats.table import no_rows
-from service.limits import Limits
 from service.options.reading import ReadOptions
-
 
 
 class DriftAnswer(Drift):

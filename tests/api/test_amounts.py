@@ -12,10 +12,19 @@ POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 
 def claims(rows, seed=0, loss="poisson"):
     rng = np.random.default_rng(seed)
-    area, car, years = rng.integers(4, size=rows), rng.integers(3, size=rows), rng.uniform(0.2, 3, rows)
+    area, car, years = (
+        rng.integers(4, size=rows),
+        rng.integers(3, size=rows),
+        rng.uniform(0.2, 3, rows),
+    )
     mean = years * np.exp(0.5 * area - 0.7 * car)
     y = rng.gamma(3, mean / 3) if loss == "gamma" else rng.poisson(mean)
-    return {"area": np.take(list("ABCD"), area), "car": np.take(list("XYZ"), car), "years": years, "y": y}
+    return {
+        "area": np.take(list("ABCD"), area),
+        "car": np.take(list("XYZ"), car),
+        "years": years,
+        "y": y,
+    }
 
 
 def values(client, model, table, **options):
@@ -26,7 +35,9 @@ def values(client, model, table, **options):
 def test_on_categories_a_log_link_agrees_with_a_glm(client, loss):
     table, power = claims(4000, loss=loss), POWERS[loss]
     model = client.train(table, loss=loss, exposure="years", n_estimators=200)
-    design = np.column_stack([table[name] == c for name, own in (("area", "BCD"), ("car", "YZ")) for c in own])
+    design = np.column_stack(
+        [table[name] == c for name, own in (("area", "BCD"), ("car", "YZ")) for c in own]
+    )
     glm = TweedieRegressor(power=power, link="log", alpha=0, tol=1e-9, max_iter=1000)
     glm.fit(design, table["y"] / table["years"], sample_weight=table["years"] ** (2 - power))
     predicted = values(client, model, table)
@@ -60,7 +71,9 @@ def test_a_target_that_was_never_negative_is_never_predicted_negative(client):
     assert values(client, model, table).min() == 0
 
 
-@pytest.mark.parametrize("options", [{"pairs": 0}, {"n_estimators": 10}, {"loss": "gamma", "pairs": 0}])
+@pytest.mark.parametrize(
+    "options", [{"pairs": 0}, {"n_estimators": 10}, {"loss": "gamma", "pairs": 0}]
+)
 def test_intervals_cover_fresh_rows(client, options):
     def skewed(rows, seed):
         table = mixed_table(rows, seed, "amount")
@@ -68,7 +81,9 @@ def test_intervals_cover_fresh_rows(client, options):
 
     model, fresh = client.train(skewed(4000, 0), task="regression", **options), skewed(8000, 1)
     for asked in (0.5, 0.9):
-        bounds = np.array([[p["lower"], p["upper"]] for p in client.predict(model, fresh, interval=asked)])
+        bounds = np.array(
+            [[p["lower"], p["upper"]] for p in client.predict(model, fresh, interval=asked)]
+        )
         covered = (bounds[:, 0] <= fresh["y"]) & (fresh["y"] <= bounds[:, 1])
         assert covered.mean() == pytest.approx(asked, abs=0.02)
 
@@ -76,7 +91,9 @@ def test_intervals_cover_fresh_rows(client, options):
 def test_seeds_hold_out_different_rows(client):
     table, options = mixed_table(200, task="amount"), {"task": "regression", "pairs": 0}
     table["y"] += np.arange(200) * 1e-6
-    figures = [client.train(table, seed=seed, **options)["metrics"]["held_out"] for seed in range(3)]
+    figures = [
+        client.train(table, seed=seed, **options)["metrics"]["held_out"] for seed in range(3)
+    ]
     assert len({round(own["rmse"], 6) for own in figures}) == 3
 
 

@@ -70,7 +70,10 @@ def test_two_models_are_compared_row_by_row(client, model):
     other = client.train(mixed_table(600), features=["city"], positive="no", n_estimators=3)
     plain = {name: own for name, own in FRESH.items() if name != "w"}
     found = evaluate(client, model, plain, against=other["id"])["comparison"]
-    ours, theirs = (-np.log(np.where(TRUTH, p, 1 - p)) for p in (probabilities(client, m) for m in (model, other)))
+    ours, theirs = (
+        -np.log(np.where(TRUTH, p, 1 - p))
+        for p in (probabilities(client, m) for m in (model, other))
+    )
     expected = stats.ttest_rel(ours, theirs).confidence_interval()
     assert found["difference"] == pytest.approx((ours - theirs).mean())
     assert found["interval"] == pytest.approx(list(expected), abs=1e-4)
@@ -82,7 +85,9 @@ def test_two_models_are_compared_row_by_row(client, model):
 
 @pytest.mark.parametrize("option", ["by", "weight"])
 def test_an_absent_column_is_named(client, model, option):
-    assert "'absent'" in client.refused(f"/models/{model['id']}/evaluate", FRESH, **{option: "absent"})
+    assert "'absent'" in client.refused(
+        f"/models/{model['id']}/evaluate", FRESH, **{option: "absent"}
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["adaboost", "logitboost"])

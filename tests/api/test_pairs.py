@@ -61,7 +61,9 @@ def test_a_grid_averages_zero_both_ways_and_adds_nothing_for_an_unseen_category(
     model, table, *_ = trained
     shapes = client.http.get(f"/models/{model['id']}/shapes").json()
     for pair in shapes["pairs"]:
-        cells = np.array([[by_output(model, cell) for cell in row] for row in pair["contributions"]])
+        cells = np.array(
+            [[by_output(model, cell) for cell in row] for row in pair["contributions"]]
+        )
         weighted = cells * np.array(pair["shares"])[..., None]
         assert weighted.sum(axis=0) == pytest.approx(0, abs=1e-8)
         assert weighted.sum(axis=1) == pytest.approx(0, abs=1e-8)
@@ -74,7 +76,9 @@ def test_votes_on_pairs_keep_their_order(client):
     table = interacting_table(600)
     longer, shorter = (client.train(table, pairs=[["a", "b"]], n_estimators=n) for n in (12, 5))
     assert any("splits" in stump for stump in client.document(shorter)["stumps"])
-    assert client.scores(longer, table, n_estimators=5) == pytest.approx(client.scores(shorter, table), abs=1e-12)
+    assert client.scores(longer, table, n_estimators=5) == pytest.approx(
+        client.scores(shorter, table), abs=1e-12
+    )
     staged = client.ok(f"/models/{longer['id']}/evaluate", table)["staged"]
     assert staged[4]["log_loss"] == pytest.approx(shorter["metrics"]["training"]["log_loss"])
 
@@ -84,14 +88,18 @@ def test_no_pair_is_kept_on_a_wide_additive_table(client, options):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 1500)).round(2)
     y = np.sin(x[:8]).sum(axis=0) + rng.logistic(size=1500) > 0
-    assert client.train({f"x{i}": own for i, own in enumerate(x)} | {"y": y}, **options)["pairs"] == []
+    assert (
+        client.train({f"x{i}": own for i, own in enumerate(x)} | {"y": y}, **options)["pairs"] == []
+    )
 
 
 def test_pairs_can_be_limited_or_named(client):
     table, options = interacting_table(800), {"algorithm": "logitboost"}
     assert len(client.train(table, pairs=1, **options)["pairs"]) == 1
     named = [["noise", "a"], ["a", "noise"]]
-    assert [{*pair} for pair in client.train(table, pairs=named, **options)["pairs"]] == [{"a", "noise"}]
+    assert [{*pair} for pair in client.train(table, pairs=named, **options)["pairs"]] == [
+        {"a", "noise"}
+    ]
     assert client.train(table, n_estimators=5)["pairs"] == []
     assert client.train(table, n_estimators=20, pairs=2)["pairs"] != []
 

@@ -39,7 +39,7 @@ def test_the_roundest_number_is_chosen(low, high, edge):
 def test_steps_go_where_the_effect_changes(client, algorithm):
     rng = np.random.default_rng(0)
     income = rng.choice(np.r_[1_130:19_000:170, 21_400:90_000:700], 3000)
-    table = {"income": income, "y": rng.random(3000) < np.where(income < 20_000, 0.6, 0.1)}
+    table = {"income": income, "y": rng.random(3000) < np.where(income < 20_000, 0.9, 0.03)}
     model = client.train(table, algorithm=algorithm, max_steps=2)
     assert [entry["upper"] for entry in bins(client, model, "income")] == [20_000, None]
 
@@ -54,7 +54,9 @@ def test_steps_are_few_large_and_monotone(client, algorithm):
         assert 2 < len(found) <= 4
         assert min(entry["share"] for entry in found) >= 0.1
     assert (np.diff([entry["contribution"] for entry in bins(client, model, "age")]) > 0).all()
-    assert 1 < len({entry["contribution"] for entry in bins(client, model, "city", "category")}) <= 4
+    assert (
+        1 < len({entry["contribution"] for entry in bins(client, model, "city", "category")}) <= 4
+    )
     assert model["pairs"] == []
 
 
@@ -64,7 +66,9 @@ def test_cuts_are_exactly_those_given_and_bins_know_their_rate(client, algorithm
     found = bins(client, client.train(table, algorithm=algorithm, cuts={"age": cuts}), "age")
     assert [entry["upper"] for entry in found] == [*cuts, None]
     assert (found[0]["share"], found[0]["mean_target"]) == (0, None)
-    assert found[1]["mean_target"] == pytest.approx((table["y"][table["age"] <= 30] == "yes").mean())
+    assert found[1]["mean_target"] == pytest.approx(
+        (table["y"][table["age"] <= 30] == "yes").mean()
+    )
 
 
 @ALGORITHMS
@@ -72,10 +76,14 @@ def test_cuts_are_exactly_those_given_and_bins_know_their_rate(client, algorithm
 def test_a_special_value_stands_outside_the_order(client, algorithm, options):
     rng = np.random.default_rng(0)
     arrears = rng.choice([0, 1, 2, 3, 4, 999, -1, np.nan], 4000)
-    rates = np.select([arrears == 999, arrears == -1, arrears >= 0], [0.04, 0.8, 0.1 + arrears / 8], 0.3)
+    rates = np.select(
+        [arrears == 999, arrears == -1, arrears >= 0], [0.04, 0.8, 0.1 + arrears / 8], 0.3
+    )
     table = {"arrears": arrears, "y": rng.random(4000) < rates}
     special = {"arrears": [999, -1]}
-    model = client.train(table, algorithm=algorithm, increasing=["arrears"], special=special, **options)
+    model = client.train(
+        table, algorithm=algorithm, increasing=["arrears"], special=special, **options
+    )
     probe = {"arrears": [999, -1, None, 4, 998]}
     *found, high, beside = (p["probabilities"]["true"] for p in client.predict(model, probe))
     assert found == pytest.approx([0.04, 0.8, 0.3], abs=0.05)

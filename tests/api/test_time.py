@@ -13,7 +13,7 @@ def daily(start, days, trend=0.0):
     dates = pd.date_range(start, periods=days)
     noise = np.random.default_rng(days).normal(size=days)
     christmas = (dates.month == 12) & (dates.day == 25)
-    y = 100 - 8 * (dates.dayofweek == 6) - 30 * christmas + trend * np.arange(days) + noise
+    y = 100 - 8 * (dates.day_of_week == 6) - 30 * christmas + trend * np.arange(days) + noise
     return {"day": list(dates.strftime("%Y-%m-%d")), "y": np.asarray(y)}
 
 
@@ -21,7 +21,7 @@ def daily(start, days, trend=0.0):
 def test_calendar_parts_agree_with_pandas(seconds):
     moment, given = pd.Timestamp(seconds, unit="s"), np.array([seconds, np.nan])
     expected = {
-        "weekday": moment.dayofweek,
+        "weekday": moment.day_of_week,
         "day of month": moment.day,
         "day of year": 31 * (moment.month - 1) + moment.day,
         "time of day": (moment - moment.normalize()).total_seconds(),
@@ -45,7 +45,7 @@ def test_the_calendar_carries_a_model_into_the_next_year(client):
 def test_hour_by_weekday_is_found_in_one_column(client, algorithm):
     rng = np.random.default_rng(0)
     when = pd.to_datetime(rng.integers(0, 60 * 86_400, 1500), unit="s")
-    busy = (when.hour < 12) ^ (when.dayofweek < 3) ^ (rng.random(1500) < 0.1)
+    busy = (when.hour < 12) ^ (when.day_of_week < 3) ^ (rng.random(1500) < 0.1)
     model = client.train({"when": list(when.astype(str)), "y": busy}, algorithm=algorithm)
     assert {*model["pairs"][0]} == {"when (weekday)", "when (time of day)"}
     assert model["metrics"]["later"]["accuracy"] > 0.85
@@ -62,7 +62,9 @@ def test_later_rows_show_what_random_folds_hide(client):
     table = daily("2010-01-01", 500, trend=0.1)
     model = client.train(table, task="regression")
     earlier = client.train({name: own[:400] for name, own in table.items()}, task="regression")
-    expected = client.ok(f"/models/{earlier['id']}/evaluate", {n: own[400:] for n, own in table.items()})
+    expected = client.ok(
+        f"/models/{earlier['id']}/evaluate", {n: own[400:] for n, own in table.items()}
+    )
     later = model["metrics"]["later"]
     assert (later["rows"], later["rmse"]) == (100, pytest.approx(expected["rmse"]))
     assert later["rmse"] > 2 * model["metrics"]["held_out"]["rmse"]
@@ -74,4 +76,6 @@ def test_time_may_be_any_ordered_column_and_is_absent_without_one(client):
     table = {"x": rng.normal(size=200), "week": np.arange(200) // 10, "y": rng.random(200) < 0.5}
     assert "later" not in client.train(table, pairs=0)["metrics"]
     assert client.train(table, time="week", pairs=0)["metrics"]["later"]["rows"] == 40
-    assert "'week'" in client.refused("/train", table | {"week": [1] * 200}, target="y", time="week")
+    assert "'week'" in client.refused(
+        "/train", table | {"week": [1] * 200}, target="y", time="week"
+    )

@@ -49,16 +49,23 @@ class _Fits:
         return advanced
 
 
-def search(
-    problem: Problem, held: list[Ints], pairs: list[list[Pair]], progress: Progress
-) -> Search:
+def start(problem: Problem, held: list[Ints], pairs: list[list[Pair]] | None = None) -> _Fits:
     """A fit without each of `held`, with its own `pairs`."""
     masks = holdout.training_masks(len(problem.target), held)
-    fits = _start(problem, [np.flatnonzero(mask) for mask in masks], pairs, False)
-    cells = problem.cells * (1 + len(pairs[0]) / len(problem.binned.columns))
+    return _start(problem, list(map(np.flatnonzero, masks)), pairs or [[] for _ in held], False)
+
+
+def schedule(problem: Problem, n_pairs: int = 0) -> Schedule:
+    cells = problem.cells * (1 + n_pairs / len(problem.binned.columns))
     most = int(np.clip(1.1e10 // cells, 1_000, 4_000))
-    schedule = Schedule(most, growth=1.15, reach=K.get("reach", 1.6), patience=30, calibrate=True)
-    return holdout.search(fits, problem, held, schedule, progress)
+    return Schedule(most, growth=1.15, reach=1.6, patience=30, calibrate=True)
+
+
+def search(
+    problem: Problem, held: list[Ints], pairs: list[list[Pair]] | None, progress: Progress
+) -> Search:
+    plan = schedule(problem, len(pairs[0]) if pairs else 0)
+    return holdout.search(start(problem, held, pairs), problem, held, plan, progress)
 
 
 def final(problem: Problem, found: Search, pairs: list[Pair], progress: Progress) -> Ensemble:

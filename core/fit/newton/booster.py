@@ -18,20 +18,23 @@ from core.fit.problem import Problem, Tables
 _ROWS_PER_STUMP = 3_000
 _MAX_STUMPS = 16
 _GROWTH = 1.15
+_FINE_LEVELS, _MOST_CELLS, _CELLS_PER_ROW = 100, 20_000, 2
 _ALL = slice(None)
 
 
 @dataclass
 class _PairFit:
-    """One fit's pair: each row's cell, and sums of the shape (1, outputs, cells)."""
+    """One fit's pair: each row's cell, and sums of the shape (1, outputs, cells).
+
+    Its grid starts coarse, and is refined whenever its `gain`, in z², outgrows its levels.
+    """
 
     pair: Pair
     cells: Ints
     constant: Floats
     sums: Floats
-    visits: int = 0
-    rest: int = 0
     gain: float = 0.0
+    may_refine: bool = True
 
 
 class NewtonBoost:
@@ -87,9 +90,7 @@ class NewtonBoost:
         if self._before_sweep:
             self._before_sweep(self, self._sweeps)
         self._sweeps += 1
-        if self._before_sweep and self._sweeps == 1:
-            self._effort *= K.get('eff', 1)
-        if not any(self._pairs) or K.get("grow", 0):
+        if not any(self._pairs):
             self._effort = min(self._effort * self._growth, _MAX_STUMPS)
         before = self._sums.copy()
         for position, column in enumerate(self._binned.columns):
@@ -104,21 +105,17 @@ class NewtonBoost:
         return any(self._pairs) or bool(np.abs(self._sums - before).max() > 1e-12)
 
     def _visit(self, fits: slice, fit: _PairFit) -> None:
-        if fit.rest:
-            fit.rest -= 1
-            return
         histogram = self.states.histogram(fits, fit.cells, fit.constant)
-        rate = self._pair_rate * min(K.get("rmax", 1.0), K.get("r0", 1) * self._growth**fit.visits)
-        step, evidence = grid_step(fit.pair, histogram, self.states.damping, rate)
-        fit.visits += 1
-        fit.rest = K.get("rest", 0) * (evidence < K.get("restz", 6))
+        step = grid_step(fit.pair, histogram, self.states.damping, self._pair_rate * K.get("r0", 1))
         fit.sums += (step := self._capped(step, False))
         self.states.step(fits, fit.cells, step)
         fit.gain += float((step * histogram.gradient / histogram.noise()).sum())
-        most = max(s.n_ordinary * s.ordered for s in fit.pair.sides)
-        if fit.gain > K.get("ref", 1) * len(fit.sums[0]) * most and most < K.get("top", 100):
+        levels = max(side.n_ordinary * side.ordered for side in fit.pair.sides)
+        if fit.may_refine and fit.gain > levels * len(step[0]):
             finer = fit.pair.refined(self._binned)
-            if fit.pair.size < finer.size < K.get("cpr", 2) * len(fit.cells):
+            room = min(_MOST_CELLS, _CELLS_PER_ROW * len(fit.cells))
+            fit.may_refine = levels < _FINE_LEVELS and fit.pair.size < finer.size < room
+            if fit.may_refine:
                 fit.sums = fit.pair.regrid(fit.sums[0].T, finer, self._binned).T[None].copy()
                 fit.pair, fit.cells = finer, finer.cells(self._binned)
                 fit.constant = self.states.constant(fits, fit.cells, finer.size)

@@ -21,7 +21,9 @@ CROSS_VALIDATION_CELLS = 1_000_000
 # Differences in a logit below this, or in an amount below this share of its spread, are dropped.
 _LOGIT_TOLERANCE, _AMOUNT_TOLERANCE = 0.004, 0.001
 _MOST_PAIR_SWEEPS = 50
-_THOROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
+THOSTEPPED = Schedule(60, growth=1.0, reach=1.0, patience=3, worthwhile=2e-4)
+ROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
+STEPPED = Schedule(60, growth=1.0, reach=1.0, patience=3, worthwhile=2e-4)
 ROUGH = Schedule(60, growth=1.0, reach=1.0, patience=2, worthwhile=2e-3)
 
 
@@ -44,16 +46,19 @@ def with_pairs(problem: Problem, entry: PairEntry) -> Schedule:
     )
 
 
+def start(problem: Problem, held: list[Ints], entry: PairEntry | None = None) -> NewtonBoost:
+    """A fit without each of `held`. With an `entry`, each takes up pairs as it goes."""
+    return NewtonBoost(problem, holdout.training_masks(len(problem.target), held), True, entry)
+
+
 def search(
     problem: Problem,
     held: list[Ints],
     entry: PairEntry | None,
     progress: Progress,
-    schedule: Schedule = _THOROUGH,
+    schedule: Schedule = THOROUGH,
 ) -> Search:
-    """A fit without each of `held`. With an `entry`, each takes up pairs as it goes."""
-    fits = NewtonBoost(problem, holdout.training_masks(len(problem.target), held), True, entry)
-    return holdout.search(fits, problem, held, schedule, progress)
+    return holdout.search(start(problem, held, entry), problem, held, schedule, progress)
 
 
 def held_out_after(

@@ -20,17 +20,19 @@ _SPIKE = 12.0
 @dataclass(frozen=True)
 class Damping:
     """`row` is the curvature added to every split and `category` to every category. `tail` adds
-    a share of all the curvature, which favours central splits. `evidence` halves a step."""
+    a share of all the curvature, which favours central splits. A step is halved at the
+    z² `evidence`, and a pair's at `pair_evidence`."""
 
     row: float
     category: float
     tail: float
     evidence: float
+    pair_evidence: float
 
 
-CLASSES = Damping(row=1.0, category=8.0, tail=0.0, evidence=3.0)
+CLASSES = Damping(row=1.0, category=8.0, tail=0.0, evidence=3.0, pair_evidence=10.0)
 # Squared errors have heavy tails, and a split near the end of a range would chase them.
-AMOUNTS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0)
+AMOUNTS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0, pair_evidence=7.0)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from core.arrays import Ints
 from core.fit import holdout
-from core.fit.folds import FOLDS
+from core.fit.folds import FOLDS, held_out
 from core.fit.holdout import Search
 from core.fit.knobs import K
 from core.fit.newton import learner as newton
@@ -20,7 +20,7 @@ from core.fit.problem import Problem, Progress, between
 _HELD_ROWS = 3_000
 # AdaBoost's scout looks at no more rows than this.
 _SCOUT_ROWS = 200_000
-_CLEAR_Z = 1.5
+_AHEAD_Z, _CLEAR_Z = 0.5, 1.5
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,13 @@ def scout(problem: Problem, folds: Ints, wanted: Wanted, progress: Progress) -> 
 def rough_search(problem: Problem, folds: Ints, progress: Progress) -> Search:
     """A quick fit of the main effects alone, for pairs to beat."""
     count = min(FOLDS, -(-K.get("heldrows", _HELD_ROWS) * FOLDS // len(folds)))
-    held = [rows for fold in range(count) if len(rows := np.flatnonzero(folds == fold))]
+    held = held_out(folds, problem.cells > newton.CROSS_VALIDATION_CELLS)[:count]
     return newton.search(problem, held, None, progress, newton.ROUGH)
 
 
-def find_pairs(problem: Problem, rough: Search, wanted: Wanted, progress: Progress) -> Paired | None:
+def find_pairs(
+    problem: Problem, rough: Search, wanted: Wanted, progress: Progress
+) -> Paired | None:
     """None unless held-out rows clearly gain: both over the `rough` fit, and over the new fit's
     own main effects."""
     if not wanted.most or (not wanted.named and len(pairable(problem.binned)) < 2):
@@ -90,5 +92,5 @@ def find_pairs(problem: Problem, rough: Search, wanted: Wanted, progress: Progre
     keys, own_z = selection.worth_keeping(problem, found, wanted.most)
     z = holdout.gain_z(problem.target, rough, found)
     K["log"] = f"z {z:.1f} own {own_z:.1f} r {rough.rounds} {found.rounds}"
-    clear = min(z, own_z) > 0 and (z + own_z) / 2 > K.get("gate", _CLEAR_Z)
+    clear = z > _AHEAD_Z and own_z > _CLEAR_Z
     return Paired(found, entry, keys, z) if clear and keys else None

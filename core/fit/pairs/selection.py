@@ -53,12 +53,16 @@ def worth_keeping(problem: Problem, found: Search, most: int) -> tuple[list[Pair
     the z-score of what those rows gain from all pairs."""
     keys, target = list(sizes(problem, found.fits))[:most], problem.target.take(found.rows)
     folds = [problem.binned.take(rows) for rows in found.held]
-    mains = [replace(fit, by_pair={}).logits(own) for fit, own in zip(found.fits, folds, strict=True)]
+    mains = [
+        replace(fit, by_pair={}).logits(own) for fit, own in zip(found.fits, folds, strict=True)
+    ]
     logits = [own.copy() for own in mains]
 
     def pooled(by_fold: list[Floats]) -> Floats:
         priors = (fit.prior for fit in found.fits)
-        return np.concatenate([p + (own - p) * found.temperature for p, own in zip(priors, by_fold, strict=True)])
+        return np.concatenate(
+            [p + (own - p) * found.temperature for p, own in zip(priors, by_fold, strict=True)]
+        )
 
     losses = [target.mean_loss(pooled(logits))]
     for key in keys:
