@@ -21,8 +21,7 @@ CROSS_VALIDATION_CELLS = 1_000_000
 # Differences in a logit below this, or in an amount below this share of its spread, are dropped.
 _LOGIT_TOLERANCE, _AMOUNT_TOLERANCE = 0.004, 0.001
 _MOST_PAIR_SWEEPS = 50
-THOSTEPPED = Schedule(60, growth=1.0, reach=1.0, patience=3, worthwhile=2e-4)
-ROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
+THOROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
 STEPPED = Schedule(60, growth=1.0, reach=1.0, patience=3, worthwhile=2e-4)
 ROUGH = Schedule(60, growth=1.0, reach=1.0, patience=2, worthwhile=2e-3)
 
