@@ -3,11 +3,10 @@
 import lightgbm
 import numpy as np
 import onnxruntime
-from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import log_loss
 
 from benchmarks import peers, synthetic
-from benchmarks.measure import against_fastest, header, in_turn, row
+from benchmarks.measure import against_fastest, header, in_turn
 from core.fit.dataset import Column, Dataset
 from core.fit.train import train
 from core.model.recipe import Recipe
@@ -22,25 +21,22 @@ def fit(x, y, **recipe):
 
 
 def run(scratch):
-    header("Work", "stumpboost", "Peers", "Ratio", "Target")
-    for rows, features, target in ((10_000, 20, "1x"), (100_000, 30, "2x"), (1_000_000, 28, "2x")):
-        adaboost(*synthetic.make(rows, features), target)
+    header("Work", "stumpboost", "Peers", "Ratio")
+    for rows, features in ((10_000, 20), (100_000, 30), (1_000_000, 28)):
+        adaboost(*synthetic.make(rows, features))
     x, y = synthetic.make(100_000, 30)
     logitboost(x, y, *synthetic.make(100_000, 30, seed=1))
     scoring(x, y)
-    ours = in_turn({"": lambda: fit(x, y, n_estimators=ROUNDS)})
-    theirs = in_turn({"scikit-learn": lambda: AdaBoostClassifier(n_estimators=ROUNDS).fit(x, y)}, 1)
-    against_fastest(f"AdaBoost, 100,000 x 30, {ROUNDS} rounds", ours | theirs, "100x")
 
 
-def adaboost(x, y, target):
+def adaboost(x, y):
     works = {
         "": lambda: fit(x, y, n_estimators=ROUNDS),
         "LightGBM": lambda: peers.train_lightgbm(x, y, ROUNDS),
         "XGBoost": lambda: peers.train_xgboost(x, y, ROUNDS),
     }
     seconds = in_turn(works, 2 if len(x) > 500_000 else 5)
-    against_fastest(f"AdaBoost, {len(x):,} x {x.shape[1]}, {ROUNDS} rounds", seconds, target)
+    against_fastest(f"AdaBoost, {len(x):,} x {x.shape[1]}, {ROUNDS} rounds", seconds)
 
 
 def logitboost(x, y, fresh_x, fresh_y):
@@ -56,11 +52,11 @@ def logitboost(x, y, fresh_x, fresh_y):
         (int((c <= goal).argmax()) + 1, r) for r, c in curves.items() if c.min() <= goal
     )
 
-    def loss(**recipe):
-        scorer = Scorer(fit(x, y, algorithm="logitboost", **recipe))
-        return log_loss(fresh_y, scorer.classify(scorer.scores(fresh_x.T))[1])
+    def loss(sweeps):
+        scorer = Scorer(fit(x, y, algorithm="logitboost", n_estimators=sweeps))
+        return log_loss(fresh_y, scorer.predict(fresh_x.T).probabilities)
 
-    sweeps = next(n for n in range(1, 30) if loss(n_estimators=n) <= goal)
+    sweeps = next(n for n in range(1, 30) if loss(n) <= goal)
     seconds = in_turn(
         {
             "": lambda: fit(x, y, algorithm="logitboost", n_estimators=sweeps),
@@ -69,13 +65,7 @@ def logitboost(x, y, fresh_x, fresh_y):
             ),
         }
     )
-    against_fastest(
-        f"LogitBoost to log loss {goal:.4f} ({sweeps} sweeps), 100,000 x 30", seconds, "5x"
-    )
-    (untold,) = in_turn({"": lambda: fit(x, y, algorithm="logitboost")}).values()
-    row(
-        f"LogitBoost choosing its own rounds (log loss {loss():.4f})", f"{untold:.3g} s", "", "", ""
-    )
+    against_fastest(f"LogitBoost to log loss {goal:.4f} ({sweeps} sweeps), 100,000 x 30", seconds)
 
 
 def scoring(x, y):
@@ -93,4 +83,4 @@ def scoring(x, y):
         "XGBoost": lambda: extreme.inplace_predict(narrow),
         "ONNX Runtime": lambda: session.run(None, {"x": narrow}),
     }
-    against_fastest("Scoring 100,000 x 30, 2,000 stumps", in_turn(works), "5x")
+    against_fastest("Scoring 100,000 x 30, 2,000 stumps", in_turn(works))

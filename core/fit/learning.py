@@ -101,7 +101,7 @@ def _bin(data: Dataset, recipe: Recipe, algorithm: Algorithm) -> Binned:
     pooling = (adaboost if algorithm == "adaboost" else newton).pooling(recipe, len(data.target))
     if stepped := recipe.max_steps or recipe.min_share:
         # Categories are merged by their effects, which a few rows would set by chance.
-        pooling = Pooling(0, min(K.get("rare", 30), len(data.target) // 50 + 1))
+        pooling = Pooling(0, min(K.get("rare", 10), len(data.target) // 50 + 1))
     binned = bin_dataset(data, recipe, pooling, calendars=not stepped)
     if not recipe.n_estimators:
         return binned

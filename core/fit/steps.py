@@ -102,7 +102,7 @@ def _best_cuts(
     squares = sum(np.square(between_ends(weights * own)) for own in centred.T)
     allowed = between_ends(mass) >= max(least_mass, 1e-300)
     worth = np.where(
-        allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 0.3), -np.inf
+        allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 0.03), -np.inf
     )
     # best[k][j] is the greatest worth of k runs that stop at end j.
     best, starts = [np.append(0, np.full(len(ends) - 1, -np.inf))], []

@@ -82,6 +82,8 @@ def tune_steps(
         problem.at_default_rate(), losses, folds, between(progress, 0, 0.4)
     )
     problem, voting = replace(problem, target=fine.target), algorithm == "adaboost"
+    if K.get("fine"):
+        rough = newton.search(fine, rough.held, None, progress, replace(newton.STEPPED, overrun=K["fine"]))
     by_fold = [steps.with_few_steps(problem, fit) for fit in rough.fits]
     fits: list[Fits] = [
         (adaboost if voting else newton).start(own.problem, [rows])
@@ -94,7 +96,7 @@ def tune_steps(
     stepped, progress = stepped_like(problem, rough.fits), between(progress, 0.8, 1)
     if voting:
         return adaboost.final(stepped, found, [], progress), found
-    tables, _ = newton.refit(stepped, found.rounds, None, progress)
+    tables, _ = newton.refit(stepped, found.rounds + K.get("sx", 0), None, progress)
     return newton.ensemble(stepped, tables, found.stop_reason), found
 
 

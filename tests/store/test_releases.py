@@ -38,11 +38,13 @@ def assert_same_predictions(http, release):
     expected = json.loads((release / "expected.json").read_text())
     assert len(expected["predictions"]) >= 6
     for name, before in expected["predictions"].items():
-        now = http.post("/predict", json=expected["table"] | {"model": name}).json()["predictions"]
+        asked = expected["table"] | {"model": name}
+        now = http.post("/predict", json=asked).json()["predictions"]
         for old, new in zip(before, now, strict=True):
             # Sums are exact, but exp() may differ in its last bit from one machine to the next.
             chances = pytest.approx(old.pop("probabilities", {}), abs=1e-12)
             assert new.pop("probabilities", {}) == chances
+            assert new.pop("value", 0) == pytest.approx(old.pop("value", 0), rel=1e-14)
             assert {key: new[key] for key in old} == old
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from core import parallel
+from core.fit.knobs import K
+from core.model.losses import Target
 from core.arrays import Bools, Floats, Ints
 from core.fit.adaboost.pair_search import PairSearch
 from core.fit.adaboost.search import TIE, Choice, StumpSearch
@@ -17,7 +19,7 @@ from core.fit.problem import Problem, Tables
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
 _BLOCK_ROWS = 262_144
-_REBUILD_ROUNDS = 500
+_REBUILD_ROUNDS, _RESET_ROUNDS = 500, 16
 # Rounding in a patched histogram grows with its scale, so rebuild once that has moved this far.
 _REBUILD_DRIFT = 200.0
 # It moves little in a few small steps, so those need no check.
@@ -32,6 +34,26 @@ class Round:
     alpha: float
 
 
+class _LogisticReset:
+    """Follows each row's odds of being wrong, exp(-label × logit), through AdaBoost's weights.
+
+    A logit is twice the votes, so the odds change by the square of what the weight changes by.
+    """
+
+    def __init__(self, target: Target, weights: Floats) -> None:
+        self._given, self._last = target.weights, weights.copy()
+        shares = np.clip(
+            target.class_mass()[-len(weights) :, None] / target.weights.sum(), 1e-12, 1 - 1e-12
+        )
+        self._odds = np.where(target.observed().T, (1 - shares) / shares, shares / (1 - shares))
+
+    def weights(self, now: Floats) -> Floats:
+        self._odds = np.clip(self._odds * np.square(now / self._last), 1e-50, 1e50)
+        self._last = self._given * self._odds / (1 + self._odds)
+        self._last /= self._last.sum()
+        return self._last.copy()
+
+
 class AdaBoost:
     """Boosts on `rows` of a binned table, a round at a time.
 
@@ -41,11 +63,17 @@ class AdaBoost:
 
     `balanced` starts as if the base rates had been voted already, with half of each output's
     weight on either label. It also treats less than a row of error as chance, not perfection.
+
+    Pairs can single out a few mislabelled rows, whose weights would then grow without end. So
+    with `balanced` and pairs, every few rounds the weights are reset to those of log loss:
+    1 / (1 + exp(label × logit)) (Collins, Schapire and Singer, 2002).
     """
 
     _histogram: Floats
     _lowest_scale: Floats
     _age: int
+    # What normalising has divided the weights by since the last rebuild.
+    _shrunk: float
 
     def __init__(
         self,
@@ -82,7 +110,10 @@ class AdaBoost:
             mass = target.take(rows).class_mass()
             positive = mass[-target.loss.n_outputs :]
             self._scale[:, 0] = positive / np.maximum(mass.sum() - positive, mass.sum() * 1e-12)
+        self._reset: _LogisticReset | None = None
         self._rebuild()
+        if balanced and pairs:
+            self._reset = _LogisticReset(target.take(self.rows), self._weights)
         self.rounds: list[Round] = []
         self.stop_reason: str | None = None
         self.sums = np.zeros((binned.offsets[-1], target.loss.n_outputs))
@@ -142,13 +173,17 @@ class AdaBoost:
             self._patch(visited.nonzero()[0], factor**-2, counted=1.0)
             self._scale *= factor
         first_feature = self._histogram[:, :, : self._binned.offsets[1]]
-        self._scale /= np.add.reduce(first_feature * self._scale[:, :, None], axis=None)
+        total = np.add.reduce(first_feature * self._scale[:, :, None], axis=None)
+        self._scale /= total
+        self._shrunk *= total
 
         self._age += 1
         np.minimum(self._lowest_scale, self._scale, out=self._lowest_scale)
         if self._age % _CHECK_ROUNDS == 0 or alpha > _CHECK_ALPHA:
             drift = max((self._scale / self._lowest_scale).max(), 1 / self._scale.min())
-            if drift > _REBUILD_DRIFT or self._age >= _REBUILD_ROUNDS:
+            if drift > _REBUILD_DRIFT or self._age >= (
+                K.get("every", _RESET_ROUNDS) if self._reset else _REBUILD_ROUNDS
+            ):
                 self._rebuild()
 
     def _rows_above(self, feature: int, above: Bools) -> Bools:
@@ -167,9 +202,11 @@ class AdaBoost:
 
     def _rebuild(self) -> None:
         self._weights = self.weights()
+        if self._reset:
+            self._weights = self._reset.weights(self._weights * self._shrunk)
         self._weights /= self._weights.sum()
         self._scale = np.ones_like(self._scale)
-        self._lowest_scale, self._age = self._scale.copy(), 0
+        self._lowest_scale, self._age, self._shrunk = self._scale.copy(), 0, 1.0
         self._histogram = np.zeros((*self._scale.shape, self._binned.offsets[-1]))
         self._patch(np.arange(len(self.rows)), self._scale, counted=0.0)
 

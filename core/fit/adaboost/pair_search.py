@@ -30,7 +30,7 @@ class PairSearch:
             np.tri(n, dtype=np.float32) for n in (rows, columns)
         )
         # With more cuts to choose from, chance alone gives a pair about this much more advantage.
-        self._handicap = K.get("handicap", 0.5) / math.sqrt(n_rows)
+        self._handicap = K.get("handicap", 0.8) / math.sqrt(n_rows)
         self._starts = starts
 
     def best(self, signed: Floats, stump: Choice) -> Choice:

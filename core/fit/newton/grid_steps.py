@@ -26,7 +26,10 @@ _RAMPS = 4
 
 def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -> Floats:
     """A step for each cell, shaped like the histogram."""
-    (a, a2), (b, b2) = (_atoms(len(s), s.n_ordinary, s.ordered, s.discrete) for s in pair.sides)
+    (a, a2), (b, b2) = (
+        _atoms(len(s), s.n_ordinary, s.ordered, s.discrete and (damping.sharp or not s.ordered))
+        for s in pair.sides
+    )
     noise = histogram.noise()
 
     def as_grids(sums: Floats) -> Singles:
@@ -47,7 +50,7 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
     step = np.zeros_like(gradient)
     for _ in range(K.get("nsteps", _STEPS)):
         sums = a @ gradient @ b.T
-        weights, strength = _weigh(sums * sums * precision)
+        weights, strength = _weigh(sums * sums * precision, K.get("sharp", damping.sharp))
         sums *= inverse
         sums *= weights
         shape = a.T @ sums @ b
@@ -63,14 +66,14 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
     return np.asarray(step.reshape(histogram.gradient.shape) * np.sqrt(noise), float)
 
 
-def _weigh(evidence: Singles) -> tuple[Singles, Singles]:
-    """Weights in proportion to the cube of z², and the mean z² under them."""
+def _weigh(evidence: Singles, sharp: bool) -> tuple[Singles, Singles]:
+    """Weights in proportion to the square of z², or if `sharp` its cube, and the mean z² under them."""
     top = evidence.max(axis=(1, 2), keepdims=True) + 1e-20
     evidence *= 1 / top
-    # The floor keeps the cubes clear of subnormal numbers, which are slow.
+    # The floor keeps the powers clear of subnormal numbers, which are slow.
     evidence += 1e-5
-    weights = evidence * evidence if K.get("pow", 3) > 1 else evidence
-    if K.get("pow", 3) > 2:
+    weights = evidence * evidence
+    if sharp:
         weights *= evidence
     return weights, top * _dot(weights, evidence) / weights.sum(axis=(1, 2), keepdims=True)
 
@@ -86,7 +89,6 @@ def _atoms(
 ) -> tuple[Singles, Singles]:
     """The atoms (atoms, levels) and their squares: the constant, a step up and a step down at each
     threshold, each level that may stand alone, and smooth shapes if the levels are ordered."""
-    discrete = discrete and K.get("single", 1)
     levels, cuts = np.arange(n_levels), np.arange(n_ordinary - 1)[:, None]
     ordinary = levels < n_ordinary
     # The first and the last ordinary level are steps already.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from core import parallel
 from core.arrays import Floats, Ints, sum_by
-from core.fit.newton.steps import AMOUNTS, CLASSES, Damping, Histogram
+from core.fit.newton.steps import AMOUNTS, CLASSES, MANY_CLASSES, Damping, Histogram
 from core.model.losses import Deviance, Target
 
 Sums = NDArray[np.complex128]
@@ -100,7 +100,7 @@ class RowStates(ABC):
 class _Softmax(RowStates):
     """Keeps each class's odds. With the probability p, G = Σ w y - Σ w p and H = Σ w p - Σ w p²."""
 
-    damping, max_step = CLASSES, 2.0
+    damping, max_step = MANY_CLASSES, 2.0
 
     def _start(self, logits: Floats) -> None:
         self._state = self._prepared(logits)
@@ -126,6 +126,8 @@ class _Softmax(RowStates):
 
 class _Logistic(_Softmax):
     """Keeps the odds against the positive class, whose probability is 1 / (1 + odds)."""
+
+    damping = CLASSES
 
     def _prepared(self, step: Floats) -> Floats:
         return np.exp(-step)

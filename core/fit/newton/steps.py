@@ -6,7 +6,7 @@ for noise. Steps are shrunk by their evidence, so strong features are learnt fir
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,16 +21,19 @@ _SPIKE = 12.0
 class Damping:
     """`row` is the curvature added to every split and `category` to every category. `tail` adds
     a share of all the curvature, which favours central splits. A step is halved at the
-    z² `evidence`, and a pair's at `pair_evidence`."""
+    z² `evidence`, and a pair's at `pair_evidence`. A `sharp` step on a pair keeps to fewer atoms."""
 
     row: float
     category: float
     tail: float
     evidence: float
     pair_evidence: float
+    sharp: bool = True
 
 
 CLASSES = Damping(row=1.0, category=8.0, tail=0.0, evidence=3.0, pair_evidence=10.0)
+# Each of many classes has little evidence by itself, and is better served by smooth steps.
+MANY_CLASSES = replace(CLASSES, pair_evidence=4.0, sharp=False)
 # Squared errors have heavy tails, and a split near the end of a range would chase them.
 AMOUNTS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0, pair_evidence=7.0)
 
