@@ -3,7 +3,6 @@
 from core.errors import InvalidInputError, listed, quoted
 from core.fit.binning import Binned
 from core.fit.dataset import Dataset
-from core.fit.knobs import K
 from core.fit.pairs.grid import PairKey
 from core.fit.pairs.scouting import Wanted
 from core.model.features import is_ascending
@@ -104,8 +103,8 @@ def pairs_for(recipe: Recipe, algorithm: Algorithm, binned: Binned, n_outputs: i
     if recipe.n_estimators or recipe.trace or recipe.max_steps or recipe.min_share or recipe.cuts:
         return Wanted(0)
     if algorithm == "adaboost":
-        return Wanted(K.get("anp", _MOST_VOTED_PAIRS))
-    return Wanted(_MOST_PAIRS if n_outputs == 1 else K.get("mnp", _MOST_PAIRS_OF_CLASSES))
+        return Wanted(_MOST_VOTED_PAIRS)
+    return Wanted(_MOST_PAIRS if n_outputs == 1 else _MOST_PAIRS_OF_CLASSES)
 
 
 def _named_pair(binned: Binned, names: list[str]) -> PairKey:

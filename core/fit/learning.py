@@ -13,7 +13,6 @@ from core.fit.binning import Binned, Pooling, bin_dataset
 from core.fit.dataset import Dataset
 from core.fit.folds import assign_folds, can_search, held_out
 from core.fit.holdout import Search
-from core.fit.knobs import K
 from core.fit.leakage import Giveaways, copies
 from core.fit.newton import learner as newton
 from core.fit.pairs.entry import PairEntry, pair_of
@@ -24,6 +23,7 @@ from core.model.recipe import Algorithm, Recipe
 from core.model.record import CurvePoint
 
 _ROUNDS_UNCHECKED = 10
+_RARE_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _bin(data: Dataset, recipe: Recipe, algorithm: Algorithm) -> Binned:
     pooling = (adaboost if algorithm == "adaboost" else newton).pooling(recipe, len(data.target))
     if stepped := recipe.max_steps or recipe.min_share:
         # Categories are merged by their effects, which a few rows would set by chance.
-        pooling = Pooling(0, min(K.get("rare", 10), len(data.target) // 50 + 1))
+        pooling = Pooling(0, min(_RARE_ROWS, len(data.target) // 50 + 1))
     binned = bin_dataset(data, recipe, pooling, calendars=not stepped)
     if not recipe.n_estimators:
         return binned

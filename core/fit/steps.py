@@ -9,12 +9,13 @@ import numpy as np
 from core.arrays import Floats, Ints, sum_by
 from core.fit.binning import Binned, BinnedColumn, with_others
 from core.fit.holdout import Fits
-from core.fit.knobs import K
 from core.fit.problem import Problem, Tables
 from core.fit.quantiles import even_cuts
 from core.model.calendar import DAY_SECONDS
 
 _MOST_CANDIDATES = 256
+# What a step must add to twice the log-likelihood. It is small, as the fit is shrunk already.
+_PRICE = 0.03
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,7 @@ def _best_cuts(
     centred = effects - weights @ effects / (weights.sum() + 1e-300)
     squares = sum(np.square(between_ends(weights * own)) for own in centred.T)
     allowed = between_ends(mass) >= max(least_mass, 1e-300)
-    worth = np.where(
-        allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - K.get("price", 0.03), -np.inf
-    )
+    worth = np.where(allowed, squares / (np.abs(between_ends(weights)) + 1e-12) - _PRICE, -np.inf)
     # best[k][j] is the greatest worth of k runs that stop at end j.
     best, starts = [np.append(0, np.full(len(ends) - 1, -np.inf))], []
     for _ in range(min(most or len(ends), len(ends) - 1)):

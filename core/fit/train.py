@@ -11,6 +11,7 @@ from core.errors import InvalidInputError, quoted
 from core.fit import checks, describe
 from core.fit.assembly import TraceRound
 from core.fit.dataset import Dataset
+from core.fit.folds import LONG_ROWS
 from core.fit.learning import Learnt, learn, row_weights
 from core.fit.problem import Progress, between
 from core.inspect.contributions import Explainer
@@ -82,6 +83,8 @@ def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
     if errors and not recipe.n_estimators:
         held = Judged(target.take(errors.rows), errors.logits, stored_threshold)
     folds = _FOLDS[len(errors.held) - 1] if errors else ""
+    if len(target) >= LONG_ROWS:
+        folds = "a twentieth of the rows, held out"
     metrics = Metrics(
         held_out=held and held.quality(folds + weighting),
         training=training.quality("the rows the model learnt from, which flatter it" + weighting),

@@ -9,9 +9,8 @@ from core.fit import holdout, steps
 from core.fit.adaboost import learner as adaboost
 from core.fit.assembly import Ensemble
 from core.fit.binning import Binned
-from core.fit.folds import held_out
+from core.fit.folds import LONG_ROWS, held_out
 from core.fit.holdout import Fits, Search
-from core.fit.knobs import K
 from core.fit.newton import learner as newton
 from core.fit.pairs import scouting, selection
 from core.fit.pairs.grid import Pair, PairKey
@@ -22,6 +21,8 @@ from core.model.recipe import Algorithm
 
 # The z-scores from which held-out rows are taken to prefer a log link, or to need a calendar part.
 _LINK_Z, _PART_Z = 1.0, 2.0
+# From this gain of the scout's pairs on, AdaBoost is not also tried without them.
+_DECISIVE_Z = 6.0
 
 
 def tune_newton(
@@ -42,15 +43,10 @@ def tune_newton(
     used, fits = _without_idle_parts(problem, found, keys), found.fits
     if paired or len(fits) == 1 or not found.rounds or used is not problem:
         entry = paired.entry.again(used, keys) if paired else None
-        refit, _ = newton.refit(
-            used, found.rounds + bool(paired) * K.get("extra", 1), entry, progress
-        )
+        refit, _ = newton.refit(used, found.rounds + bool(paired), entry, progress)
         refit = selection.purified(used, refit)
-        fits = (
-            [*fits, *[refit] * K.get("wrefit", 2) * len(fits)]
-            if paired and used is problem
-            else [refit]
-        )
+        # The fit of all rows counts twice as much as the folds' fits together.
+        fits = [*fits, *[refit] * 2 * len(fits)] if paired and used is problem else [refit]
     tables = selection.average(used, fits, keys).times(found.temperature)
     return newton.ensemble(used, tables, found.stop_reason), found
 
@@ -61,17 +57,19 @@ def tune_adaboost(
     """Newton boosting scouts for pairs, which it finds far sooner than votes would."""
     held = held_out(folds, problem.cells > adaboost.CROSS_VALIDATION_CELLS)
     paired = scouting.scout(problem, folds, wanted, between(progress, 0, 0.2))
-    found, pairs = None, list[Pair]()
+    best, pairs = None, list[Pair]()
     if paired:
-        by_fold = paired.by_fold(problem, wanted)[: len(held)]
-        found = adaboost.search(problem, held[: len(by_fold)], by_fold, between(progress, 0.2, 0.5))
-        pairs = paired.pairs(problem)
-    if not (found and paired) or not (paired.z > K.get("decisive", 6)):
+        by_fold, pairs = paired.by_fold(problem, wanted)[: len(held)], paired.pairs(problem)
+        best = adaboost.search(problem, held[: len(by_fold)], by_fold, between(progress, 0.2, 0.5))
+    if not (best and paired and paired.z > _DECISIVE_Z):
         plain = adaboost.search(problem, held, None, between(progress, 0.5, 0.7))
-        if not found or holdout.gain_z(problem.target, plain, found) <= 0:
-            found, pairs = plain, []
-    used = _without_idle_parts(problem, found, [pair.key for pair in pairs])
-    return adaboost.final(used, found, pairs, between(progress, 0.7, 1)), found
+        if not best or holdout.gain_z(problem.target, plain.found, best.found) <= 0:
+            best, pairs = plain, []
+    used = _without_idle_parts(problem, best.found, [pair.key for pair in pairs])
+    if len(folds) >= LONG_ROWS and used is problem and not problem.recipe.trace:
+        # So few of its rows were held out that learning from them too would only double the time.
+        return best.ensemble(problem), best.found
+    return adaboost.final(used, best.found, pairs, between(progress, 0.7, 1)), best.found
 
 
 def tune_steps(
@@ -82,22 +80,20 @@ def tune_steps(
         problem.at_default_rate(), losses, folds, between(progress, 0, 0.4)
     )
     problem, voting = replace(problem, target=fine.target), algorithm == "adaboost"
-    if K.get("fine"):
-        rough = newton.search(fine, rough.held, None, progress, replace(newton.STEPPED, overrun=K["fine"]))
     by_fold = [steps.with_few_steps(problem, fit) for fit in rough.fits]
     fits: list[Fits] = [
         (adaboost if voting else newton).start(own.problem, [rows])
         for own, rows in zip(by_fold, rough.held, strict=True)
     ]
-    schedule = adaboost.schedule(problem) if voting else newton.STEPPED
+    schedule = adaboost.schedule(problem) if voting else newton.with_steps(problem)
     found = holdout.search(
         steps.SteppedFits(fits, by_fold), problem, rough.held, schedule, between(progress, 0.4, 0.8)
     )
     stepped, progress = stepped_like(problem, rough.fits), between(progress, 0.8, 1)
     if voting:
         return adaboost.final(stepped, found, [], progress), found
-    tables, _ = newton.refit(stepped, found.rounds + K.get("sx", 0), None, progress)
-    return newton.ensemble(stepped, tables, found.stop_reason), found
+    tables, _ = newton.refit(stepped, found.rounds, None, progress)
+    return newton.ensemble(stepped, tables.times(found.temperature), found.stop_reason), found
 
 
 def stepped_like(problem: Problem, fits: list[Tables]) -> Problem:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from core import parallel
-from core.fit.knobs import K
-from core.model.losses import Target
 from core.arrays import Bools, Floats, Ints
 from core.fit.adaboost.pair_search import PairSearch
 from core.fit.adaboost.search import TIE, Choice, StumpSearch
@@ -15,6 +13,7 @@ from core.fit.adaboost.tally import Entry, Tally
 from core.fit.binning import Binned
 from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Tables
+from core.model.losses import Target
 
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
@@ -182,7 +181,7 @@ class AdaBoost:
         if self._age % _CHECK_ROUNDS == 0 or alpha > _CHECK_ALPHA:
             drift = max((self._scale / self._lowest_scale).max(), 1 / self._scale.min())
             if drift > _REBUILD_DRIFT or self._age >= (
-                K.get("every", _RESET_ROUNDS) if self._reset else _REBUILD_ROUNDS
+                _RESET_ROUNDS if self._reset else _REBUILD_ROUNDS
             ):
                 self._rebuild()
 

@@ -4,6 +4,8 @@ With `n_estimators` it is the textbook's. Without, it starts from the base rates
 steps on small tables, and scales all alphas by the one factor that fits held-out rows best.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from core.arrays import Floats, Ints
@@ -13,7 +15,6 @@ from core.fit.adaboost.search import Choice
 from core.fit.assembly import Ensemble, TraceRound
 from core.fit.binning import Binned, Pooling
 from core.fit.holdout import Schedule, Search
-from core.fit.knobs import K
 from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Progress, Sample, Tables
 from core.model.recipe import Recipe
@@ -61,11 +62,24 @@ def schedule(problem: Problem, n_pairs: int = 0) -> Schedule:
     return Schedule(most, growth=1.15, reach=1.6, patience=30, calibrate=True)
 
 
+@dataclass(frozen=True)
+class Searched:
+    found: Search
+    fits: _Fits
+
+    def ensemble(self, problem: Problem) -> Ensemble:
+        """The first fold's own fit, at the best round."""
+        found, booster = self.found, self.fits.boosters[0]
+        booster.rounds[found.rounds :] = []
+        ensemble = _ensemble(problem, self.fits, found.temperature, 2.0, found.stop_reason)
+        return replace(ensemble, tables=found.fits[0].times(found.temperature))
+
+
 def search(
     problem: Problem, held: list[Ints], pairs: list[list[Pair]] | None, progress: Progress
-) -> Search:
-    plan = schedule(problem, len(pairs[0]) if pairs else 0)
-    return holdout.search(start(problem, held, pairs), problem, held, plan, progress)
+) -> Searched:
+    fits, plan = start(problem, held, pairs), schedule(problem, len(pairs[0]) if pairs else 0)
+    return Searched(holdout.search(fits, problem, held, plan, progress), fits)
 
 
 def final(problem: Problem, found: Search, pairs: list[Pair], progress: Progress) -> Ensemble:
@@ -94,7 +108,6 @@ def fixed(
 
 def _start(problem: Problem, rows: list[Ints], pairs: list[list[Pair]], trace: bool) -> _Fits:
     rate = problem.recipe.learning_rate or (0.5 if len(problem.target) < 10_000 else 1.0)
-    rate *= K.get("arate", 1) if pairs[0] else 1
     boosters = [AdaBoost(problem, *own, rate, True) for own in zip(rows, pairs, strict=True)]
     return _Fits(boosters, [problem.target.take(own).prior() for own in rows], trace)
 

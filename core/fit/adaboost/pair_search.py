@@ -7,9 +7,9 @@ import numpy as np
 
 from core.arrays import Floats
 from core.fit.adaboost.search import Choice, signs
-from core.fit.knobs import K
 from core.fit.pairs.grid import Pair
 
+_HANDICAP = 0.8
 # The ways to put four quadrants above (1) or below (-1), but for their mirror images.
 _PATTERNS = np.array([(*sides, 1.0) for sides in product((1.0, -1.0), repeat=3)])
 
@@ -30,7 +30,7 @@ class PairSearch:
             np.tri(n, dtype=np.float32) for n in (rows, columns)
         )
         # With more cuts to choose from, chance alone gives a pair about this much more advantage.
-        self._handicap = K.get("handicap", 0.8) / math.sqrt(n_rows)
+        self._handicap = _HANDICAP / math.sqrt(n_rows)
         self._starts = starts
 
     def best(self, signed: Floats, stump: Choice) -> Choice:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints
 from core.fit.binning import BinnedColumn
-from core.fit.knobs import K
 from core.fit.newton.grid_steps import grid_step
 from core.fit.newton.rows import row_states
 from core.fit.newton.steps import Histogram, ordered_step, separate_step
@@ -106,7 +105,7 @@ class NewtonBoost:
 
     def _visit(self, fits: slice, fit: _PairFit) -> None:
         histogram = self.states.histogram(fits, fit.cells, fit.constant)
-        step = grid_step(fit.pair, histogram, self.states.damping, self._pair_rate * K.get("r0", 1))
+        step = grid_step(fit.pair, histogram, self.states.damping, self._pair_rate)
         fit.sums += (step := self._capped(step, False))
         self.states.step(fits, fit.cells, step)
         fit.gain += float((step * histogram.gradient / histogram.noise()).sum())

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Floats
-from core.fit.knobs import K
 from core.fit.newton.steps import Damping, Histogram
 from core.fit.pairs.grid import Pair
 
@@ -40,7 +39,7 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
         as_grids(histogram.gradient / np.sqrt(noise)),
         as_grids(histogram.curvature),
     )
-    row = damping.row * K.get("ridge", 1)
+    row = damping.row
     inverse = precision = np.reciprocal(a2 @ curvature @ b2.T + row)
     if histogram.spread is not None:
         variance = as_grids(histogram.spread / noise) * _OWN_VARIANCE + curvature * (
@@ -48,9 +47,9 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
         )
         precision = np.reciprocal(a2 @ variance @ b2.T + row)
     step = np.zeros_like(gradient)
-    for _ in range(K.get("nsteps", _STEPS)):
+    for _ in range(_STEPS):
         sums = a @ gradient @ b.T
-        weights, strength = _weigh(sums * sums * precision, K.get("sharp", damping.sharp))
+        weights, strength = _weigh(sums * sums * precision, damping.sharp)
         sums *= inverse
         sums *= weights
         shape = a.T @ sums @ b
@@ -58,9 +57,7 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
         shape /= np.abs(shape).max(axis=(1, 2), keepdims=True) + 1e-30
         change = shape * curvature
         length = _dot(shape, gradient) / (_dot(shape, change) + row)
-        length *= rate * np.square(
-            strength / np.hypot(strength, K.get("ev", damping.pair_evidence))
-        )
+        length *= rate * np.square(strength / np.hypot(strength, damping.pair_evidence))
         step += shape * length
         gradient -= change * length
     return np.asarray(step.reshape(histogram.gradient.shape) * np.sqrt(noise), float)

@@ -9,7 +9,6 @@ from core.fit import assembly, holdout
 from core.fit.assembly import Ensemble
 from core.fit.binning import Pooling
 from core.fit.holdout import Schedule, Search
-from core.fit.knobs import K
 from core.fit.newton.booster import NewtonBoost
 from core.fit.pairs.entry import PairEntry
 from core.fit.problem import Problem, Progress, Tables
@@ -22,7 +21,6 @@ CROSS_VALIDATION_CELLS = 1_000_000
 _LOGIT_TOLERANCE, _AMOUNT_TOLERANCE = 0.004, 0.001
 _MOST_PAIR_SWEEPS = 50
 THOROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
-STEPPED = Schedule(60, growth=1.0, reach=1.0, patience=3, worthwhile=2e-4)
 ROUGH = Schedule(60, growth=1.0, reach=1.0, patience=2, worthwhile=2e-3)
 
 
@@ -31,17 +29,22 @@ def pooling(recipe: Recipe, n_rows: int) -> Pooling:
     return Pooling(0, 1 if recipe.n_estimators or n_rows < 100 else 2)
 
 
+def with_steps(problem: Problem) -> Schedule:
+    calibrate = bool(problem.target.loss.n_classes)
+    return Schedule(60, growth=1.0, reach=1.0, patience=3, calibrate=calibrate, worthwhile=2e-4)
+
+
 def with_pairs(problem: Problem, entry: PairEntry) -> Schedule:
     return Schedule(
         entry.first_sweep + _MOST_PAIR_SWEEPS,
         growth=1.0,
         reach=1.0,
-        patience=K.get("pat", 3),
+        patience=3,
         calibrate=bool(problem.target.loss.n_classes),
-        overrun=K.get("over", 2),
+        overrun=2,
         # Every named pair must have entered.
         first=entry.last_sweep if entry.named else entry.first_sweep + 1,
-        worthwhile=K.get("worth", 5e-4),
+        worthwhile=5e-4,
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from core.arrays import Floats
 from core.fit.binning import Binned
-from core.fit.knobs import K
 from core.fit.newton.booster import NewtonBoost
 from core.fit.pairs.grid import Pair, PairKey, PairSide
 from core.fit.pairs.screening import Screen
@@ -33,7 +32,7 @@ class PairEntry:
 
     @property
     def per_sweep(self) -> int:
-        return max(K.get("add", self.least_per_sweep), math.ceil(self.most / _SWEEPS))
+        return max(self.least_per_sweep, math.ceil(self.most / _SWEEPS))
 
     @property
     def last_sweep(self) -> int:
@@ -65,9 +64,7 @@ class PairEntry:
 def pair_of(binned: Binned, key: PairKey, effects: Floats) -> Pair:
     """`effects` are the main effects of all columns, which put categories in order."""
     first, second = (
-        PairSide.of(
-            binned[side], effects[binned.span(binned.positions[side])], K.get("bins", _LEVELS)
-        )
+        PairSide.of(binned[side], effects[binned.span(binned.positions[side])], _LEVELS)
         for side in key
     )
     return Pair((first, second))

@@ -8,7 +8,6 @@ from core.arrays import Ints
 from core.fit import holdout
 from core.fit.folds import FOLDS, held_out
 from core.fit.holdout import Search
-from core.fit.knobs import K
 from core.fit.newton import learner as newton
 from core.fit.pairs import selection
 from core.fit.pairs.entry import PairEntry, pair_of
@@ -69,7 +68,7 @@ def scout(problem: Problem, folds: Ints, wanted: Wanted, progress: Progress) -> 
 
 def rough_search(problem: Problem, folds: Ints, progress: Progress) -> Search:
     """A quick fit of the main effects alone, for pairs to beat."""
-    count = min(FOLDS, -(-K.get("heldrows", _HELD_ROWS) * FOLDS // len(folds)))
+    count = min(FOLDS, -(-_HELD_ROWS * FOLDS // len(folds)))
     held = held_out(folds, problem.cells > newton.CROSS_VALIDATION_CELLS)[:count]
     return newton.search(problem, held, None, progress, newton.ROUGH)
 
@@ -83,7 +82,7 @@ def find_pairs(
         return None
     # Pairs fit main effects less well than stumps do, so for amounts those are learnt first. Under
     # log loss, main effects that were learnt alone would partly have to be unlearnt.
-    first = K.get("cfirst", 1) if problem.target.loss.n_classes else rough.rounds
+    first = 1 if problem.target.loss.n_classes else rough.rounds
     entry = PairEntry(problem, first, wanted.most, wanted.named)
     found = newton.search(problem, rough.held, entry, progress, newton.with_pairs(problem, entry))
     found = replace(found, fits=[selection.purified(problem, fit) for fit in found.fits])
@@ -91,6 +90,5 @@ def find_pairs(
         return Paired(found, entry, wanted.named, np.inf)
     keys, own_z = selection.worth_keeping(problem, found, wanted.most)
     z = holdout.gain_z(problem.target, rough, found)
-    K["log"] = f"z {z:.1f} own {own_z:.1f} r {rough.rounds} {found.rounds}"
     clear = z > _AHEAD_Z and own_z > _CLEAR_Z
     return Paired(found, entry, keys, z) if clear and keys else None

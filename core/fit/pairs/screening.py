@@ -9,11 +9,12 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.fit.binning import Binned, BinnedColumn
-from core.fit.knobs import K
 from core.fit.pairs.grid import PairKey, PairSide
 from core.model.losses import Target
 
 _INDICATORS, _MOST_EACH, _LEAST_EACH = 480, 8, 2
+# The share of one row's variance that every product has, so that an empty one has no z-score.
+_FLOOR = 0.02
 _LEAST_ROWS, _MOST_ROWS = 6_000, 40_000
 
 
@@ -48,7 +49,9 @@ class Screen:
         target = self._target
         gradients, curvatures = target.loss.derivatives(target, logits[self._rows])
         gradients *= target.weights[:, None]
-        size = np.clip(len(target) // 8, _LEAST_ROWS, _MOST_ROWS) / np.sqrt(gradients.shape[1])
+        size = np.clip(len(target) // 8, # The share of one row's variance that every product has, so that an empty one has no z-score.
+_FLOOR = 0.02
+_LEAST_ROWS, _MOST_ROWS) / np.sqrt(gradients.shape[1])
         by_output = zip(gradients.T, curvatures.T * target.weights**2, strict=True)
         evidence = [self._evidence(g, h, size) for g, h in by_output]
         counts = np.array([own.shape[1] for own in self._indicators])
@@ -91,7 +94,7 @@ class Screen:
         x *= x
         x *= inflated[1][:, None]
         evidence: Floats = np.square(sums) / (
-            x.T @ x + np.square(inflated[1]).mean() * K.get("sfloor", 0.02)
+            x.T @ x + np.square(inflated[1]).mean() * _FLOOR
         )
         return evidence
 

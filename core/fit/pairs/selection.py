@@ -7,11 +7,13 @@ import numpy as np
 from core.arrays import Floats
 from core.fit import holdout
 from core.fit.holdout import Search
-from core.fit.knobs import K
 from core.fit.pairs.grid import Pair, PairKey
 from core.fit.problem import Problem, Tables
 
 _SIZE_ROWS = 20_000
+_GAIN_FORGONE = 0.005
+# The final model has more rows than a fold's fit, and gains from more pairs.
+_MORE_WITH_ALL_ROWS = 1.5
 
 
 def purified(problem: Problem, fit: Tables) -> Tables:
@@ -71,6 +73,6 @@ def worth_keeping(problem: Problem, found: Search, most: int) -> tuple[list[Pair
                 if pair.key == key:
                     own += table.take(pair.cells(binned), axis=0)
         losses.append(target.mean_loss(pooled(logits)))
-    enough = min(losses) + K.get("slack", 0.005) * (losses[0] - min(losses))
-    count = int(np.argmax(np.array(losses) <= enough))
+    enough = min(losses) + _GAIN_FORGONE * (losses[0] - min(losses))
+    count = int(np.argmax(np.array(losses) <= enough) * _MORE_WITH_ALL_ROWS)
     return keys[:count], holdout.z_score(target, pooled(mains), pooled(logits))

@@ -1,3 +1,0 @@
-from typing import Any
-
-K: dict[str, Any] = {"log": ""}
