@@ -178,7 +178,7 @@ def _features(
     limits: Limits,
     warnings: list[str],
 ) -> list[Column]:
-    shelf = Shelf(limits)
+    shelf = Shelf(limits, table.n_rows * len(places) * np.dtype(float).itemsize)
 
     def infer(place: int) -> tuple[Column | None, list[str]]:
         if not tidy(table.names[place]):

@@ -18,8 +18,10 @@ _SHARE_IN_MEMORY = 1 / 6
 class Shelf:
     """Keeps NumPy and Arrow arrays: the first in memory, and the rest in a file with no name."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._room = limits.decoded_bytes.most * _SHARE_IN_MEMORY
+    def __init__(self, limits: Limits, expected_bytes: int = 0) -> None:
+        """If more is expected than fits, none of it takes up memory."""
+        room = limits.decoded_bytes.most * _SHARE_IN_MEMORY
+        self._room = room if expected_bytes <= room else 0
         self._spool: Spool | None = None
         self._lock = threading.Lock()
 
