@@ -64,7 +64,7 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
 
 
 def _weigh(evidence: Singles, sharp: bool) -> tuple[Singles, Singles]:
-    """Weights in proportion to the square of z², or if `sharp` its cube, and the mean z² under them."""
+    """Weights as the square of z², or if `sharp` its cube; and the mean z² under them."""
     top = evidence.max(axis=(1, 2), keepdims=True) + 1e-20
     evidence *= 1 / top
     # The floor keeps the powers clear of subnormal numbers, which are slow.

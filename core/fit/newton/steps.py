@@ -21,7 +21,8 @@ _SPIKE = 12.0
 class Damping:
     """`row` is the curvature added to every split and `category` to every category. `tail` adds
     a share of all the curvature, which favours central splits. A step is halved at the
-    z² `evidence`, and a pair's at `pair_evidence`. A `sharp` step on a pair keeps to fewer atoms."""
+    z² `evidence`, and a pair's at `pair_evidence`.
+    A `sharp` step on a pair keeps to fewer atoms."""
 
     row: float
     category: float

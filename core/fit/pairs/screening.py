@@ -49,9 +49,7 @@ class Screen:
         target = self._target
         gradients, curvatures = target.loss.derivatives(target, logits[self._rows])
         gradients *= target.weights[:, None]
-        size = np.clip(len(target) // 8, # The share of one row's variance that every product has, so that an empty one has no z-score.
-_FLOOR = 0.02
-_LEAST_ROWS, _MOST_ROWS) / np.sqrt(gradients.shape[1])
+        size = np.clip(len(target) // 8, _LEAST_ROWS, _MOST_ROWS) / np.sqrt(gradients.shape[1])
         by_output = zip(gradients.T, curvatures.T * target.weights**2, strict=True)
         evidence = [self._evidence(g, h, size) for g, h in by_output]
         counts = np.array([own.shape[1] for own in self._indicators])
@@ -93,9 +91,7 @@ _LEAST_ROWS, _MOST_ROWS) / np.sqrt(gradients.shape[1])
         sums = (x.T * inflated[0]) @ x
         x *= x
         x *= inflated[1][:, None]
-        evidence: Floats = np.square(sums) / (
-            x.T @ x + np.square(inflated[1]).mean() * _FLOOR
-        )
+        evidence: Floats = np.square(sums) / (x.T @ x + np.square(inflated[1]).mean() * _FLOOR)
         return evidence
 
 
