@@ -15,6 +15,9 @@ from core.model.locator import Locator
 from core.model.predictor import AxisKey
 from core.model.recipe import Recipe
 
+# Past this many rows, what can be worked out from the bins is not also kept for each row.
+REMEMBERED_ROWS = 2_000_000
+
 _BLOCK_ROWS = 32_768
 # A calendar part is offered once the dates span this many days, so that it has come round again.
 _CALENDAR_DAYS: dict[CalendarPart, int] = {

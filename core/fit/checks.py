@@ -48,19 +48,19 @@ def check(recipe: Recipe, data: Dataset) -> None:
 def _check_features(recipe: Recipe, data: Dataset) -> None:
     types = {column.name: column.type for column in data.columns}
     both = set(recipe.increasing) & set(recipe.decreasing)
+    monotone = [*recipe.increasing, *recipe.decreasing]
+    if monotone and len(data.classes or ()) > 2:
+        raise InvalidInputError(
+            f"{quoted(monotone[0])} cannot be increasing or decreasing: "
+            "with more than two classes there is no one score to keep monotone."
+        )
     for asked, names in (
-        ("be increasing or decreasing", [*recipe.increasing, *recipe.decreasing]),
+        ("be increasing or decreasing", monotone),
         ("have special values", recipe.special),
         ("have cuts", recipe.cuts),
     ):
         for name in names:
-            if (
-                names is not recipe.special
-                and names is not recipe.cuts
-                and len(data.classes or ()) > 2
-            ):
-                cause = "with more than two classes there is no one score to keep monotone"
-            elif name not in types:
+            if name not in types:
                 cause = "it is not a feature of the model"
             elif types[name] == "category":
                 cause = "it is categorical, so its values have no order, and each has a bin already"

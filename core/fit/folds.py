@@ -39,7 +39,7 @@ def assign_folds(target: Target, groups: Ints | None, seed: int) -> Ints:
     if seed and not target.loss.n_classes:
         # Amounts seldom tie, so shuffling alone would leave every seed with the folds of seed 0.
         dealt += random.integers(n_folds, size=count)[dealt // n_folds]
-    fold_of_unit = np.empty(count, np.intp)
+    fold_of_unit = np.empty(count, np.int8)
     fold_of_unit[shuffled[np.argsort(typical[shuffled], kind="stable")]] = dealt % n_folds
     folds = fold_of_unit[units]
     if target.loss.n_classes:

@@ -55,8 +55,7 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
             )
         data = data.take(np.flatnonzero(~data.test))
     dated = data.time is not None or any(column.type == "date" for column in data.columns)
-    learnt = learn(data, recipe, between(progress, 0, 0.55 if dated else 1))
-    model = _document(data, recipe, learnt)
+    model, trace = _fit(data, recipe, between(progress, 0, 0.55 if dated else 1))
     figures, warnings = {}, model.warnings
     if len(tested):
         figures["test"] = _quality(model, everything.take(tested), "the test rows")
@@ -68,7 +67,14 @@ def train(data: Dataset, recipe: Recipe, progress: Progress = lambda share: None
         "warnings": warnings,
         "fingerprint": Compiler(model).fingerprint(),
     }
-    return Trained(model.model_copy(update=update), learnt.ensemble.trace)
+    return Trained(model.model_copy(update=update), trace)
+
+
+def _fit(
+    data: Dataset, recipe: Recipe, progress: Progress
+) -> tuple[Model, list[TraceRound] | None]:
+    learnt = learn(data, recipe, progress)
+    return _document(data, recipe, learnt), learnt.ensemble.trace
 
 
 def _document(data: Dataset, recipe: Recipe, learnt: Learnt) -> Model:
@@ -150,8 +156,11 @@ def _check_rate(recipe: Recipe, target: Target, logits: Floats) -> None:
 
 def _quality(model: Model, rows: Dataset, basis: str) -> Quality:
     """On rows that the model has not seen, through the scorer."""
-    scorer, inputs = Scorer(model), [column.read() for column in rows.columns]
-    values = np.array(inputs if rows.exposure is None else [*inputs, rows.exposure])
+    scorer, values = Scorer(model), np.empty((len(model.inputs), len(rows.target)))
+    for own, column in zip(values, rows.columns, strict=False):
+        own[:] = column.read()
+    if rows.exposure is not None:
+        values[-1] = rows.exposure
     target = Target(rows.target, row_weights(rows, model.recipe), scorer.loss, rows.exposure)
     judged = Judged(target, scorer.logits(scorer.scores(values)), model.threshold)
     return judged.quality(basis + _weighting(model.recipe))
@@ -175,8 +184,7 @@ def _later(model: Model, data: Dataset, progress: Progress) -> Quality | None:
             f"{quoted(name)} cannot order the rows: its earliest four fifths and the rest need "
             f"{_LEAST_LATER_ROWS} rows each, and the earliest more than one value of the target."
         )
-    past = data.take(early)
-    earlier = _document(past, model.recipe, learn(past, model.recipe, progress))
+    earlier, _ = _fit(data.take(early), model.recipe, progress)
     return _quality(
         earlier, data.take(late), f"the latest fifth of the rows by {quoted(name)}, learnt without"
     )

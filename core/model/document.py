@@ -5,14 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from core.model.features import Feature
 from core.model.fields import Count, Frozen, absent, optional
 from core.model.notation import Source
-from core.model.predictor import Outline, Predictor, Task
+from core.model.predictor import Outline, Predictor
 from core.model.recipe import Recipe
 from core.model.record import CurvePoint, Diagnostics, Metrics, Residuals, ScoreShares
-
-__all__ = ["FORMAT_VERSION", "NAME_PATTERN", "Feature", "Model", "Name", "Summary", "Task"]
 
 FORMAT_VERSION = 2
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"

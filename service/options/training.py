@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from core.model.document import Name, Task
+from core.model.document import Name
+from core.model.predictor import Task
 from core.model.recipe import Recipe
 from service.options.reading import ReadOptions
 

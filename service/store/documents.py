@@ -30,7 +30,7 @@ def read_document(text: str | bytes) -> Model:
 def accept_document(text: str | bytes, limits: Limits) -> Model:
     """A caller's document. If its predictor was edited, it loses the record of the original."""
     model = _parse(text)
-    check_limits(model, limits)
+    _check_limits(model, limits)
     _check_missing_sides(model)
     fingerprint = Compiler(model).fingerprint()
     update: dict[str, object] = {"fingerprint": fingerprint}
@@ -63,7 +63,7 @@ def _parse(text: str | bytes) -> Model:
         raise InvalidInputError("The model document is not strict JSON.") from None
 
 
-def check_limits(model: Model, limits: Limits) -> None:
+def _check_limits(model: Model, limits: Limits) -> None:
     """Hold a caller's document to the limits that training is held to."""
     limits.columns.check(len(model.columns), "features")
     limits.classes.check(len(model.classes or ()), "classes")

@@ -10,7 +10,7 @@ from core.arrays import Bools, Floats, Ints
 from core.fit.adaboost.pair_search import PairSearch
 from core.fit.adaboost.search import TIE, Choice, StumpSearch
 from core.fit.adaboost.tally import Entry, Tally
-from core.fit.binning import Binned
+from core.fit.binning import REMEMBERED_ROWS, Binned
 from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Tables
 from core.model.losses import Target
@@ -50,7 +50,7 @@ class _LogisticReset:
         self._odds = np.clip(self._odds * np.square(now / self._last), 1e-50, 1e50)
         self._last = self._given * self._odds / (1 + self._odds)
         self._last /= self._last.sum()
-        return self._last.copy()
+        return np.array(self._last)
 
 
 class AdaBoost:
@@ -83,8 +83,8 @@ class AdaBoost:
         balanced: bool,
     ) -> None:
         target, own = problem.target, problem.binned
-        self.pairs, self._n_bins = pairs, int(own.offsets[-1])
-        binned = Binned([*own.columns, *(pair.as_column(own) for pair in pairs)])
+        self.pairs, self._binned = pairs, own
+        self._offsets = np.cumsum([0, *np.diff(own.offsets), *(pair.size for pair in pairs)])
         # In class order, each output's positive rows are one run.
         classes = target.values[rows].astype(np.min_scalar_type(target.loss.n_classes))
         order = np.argsort(classes, kind="stable")
@@ -95,8 +95,7 @@ class AdaBoost:
         self._sides_chosen_by = [(slice(0, len(rows)), slice(0, 2))]
         if target.loss.n_classes == 2:
             self._sides_chosen_by = [(slice(*bounds[k : k + 2]), slice(k, k + 1)) for k in (0, 1)]
-        self._binned = binned
-        self._tally = Tally(binned, self.rows)
+        self._tally = Tally(Binned([*own.columns, *(p.as_column(own) for p in pairs)]), self.rows)
         self._codes: dict[int, Ints] = {}
         self._search = StumpSearch(own, target.loss.n_outputs)
         self._pair_search = PairSearch(pairs, len(own.columns), len(rows)) if pairs else None
@@ -115,7 +114,7 @@ class AdaBoost:
             self._reset = _LogisticReset(target.take(self.rows), self._weights)
         self.rounds: list[Round] = []
         self.stop_reason: str | None = None
-        self.sums = np.zeros((binned.offsets[-1], target.loss.n_outputs))
+        self.sums = np.zeros((self._offsets[-1], target.loss.n_outputs))
 
     def advance(self) -> bool:
         """Add a stump, unless none can help."""
@@ -123,9 +122,9 @@ class AdaBoost:
             return False
         signed = self._histogram[:, 1] * self._scale[:, 1:]
         signed -= self._histogram[:, 0] * self._scale[:, :1]
-        choice = self._search.best(signed[:, : self._n_bins])
+        choice = self._search.best(signed[:, : self._binned.offsets[-1]])
         if self._pair_search:
-            choice = self._pair_search.best(signed[:, self._n_bins :], choice)
+            choice = self._pair_search.best(signed[:, self._binned.offsets[-1] :], choice)
         if choice.advantage <= TIE:
             self.stop_reason = "No stump does better than chance."
             return False
@@ -138,7 +137,7 @@ class AdaBoost:
         if not (self.stop_reason and self._least_error > MIN_ERROR):
             alpha *= self._learning_rate
         self.rounds.append(Round(choice, error, alpha))
-        start, stop = self._binned.offsets[choice.feature or 0 :][:2]
+        start, stop = self._offsets[choice.feature or 0 :][:2]
         self.sums[start:stop] += np.where(choice.above, alpha, -alpha)[:, None] * choice.polarity
         if not self.stop_reason:
             self._reweigh(choice, alpha)
@@ -146,9 +145,7 @@ class AdaBoost:
 
     def tables(self, prior: Floats, factor: float) -> Tables:
         """The sums so far, times `factor`."""
-        by_bin, *by_pair = np.split(
-            self.sums * factor, self._binned.offsets[-len(self.pairs) - 1 : -1]
-        )
+        by_bin, *by_pair = np.split(self.sums * factor, self._offsets[-len(self.pairs) - 1 : -1])
         return Tables(prior, by_bin, dict(zip(self.pairs, by_pair, strict=True)))
 
     def weights(self) -> Floats:
@@ -186,15 +183,14 @@ class AdaBoost:
                 self._rebuild()
 
     def _rows_above(self, feature: int, above: Bools) -> Bools:
-        column = self._binned.columns[feature]
-        if feature not in self._codes:
-            self._codes[feature] = column.codes.take(self.rows)
-        codes = self._codes[feature]
-        if (
-            not column.ordered
-            or column.special
-            or feature >= len(self._binned.columns) - len(self.pairs)
-        ):
+        columns = self._binned.columns
+        column = columns[feature] if feature < len(columns) else None
+        if (codes := self._codes.get(feature)) is None:
+            own = column.codes if column else self.pairs[feature - len(columns)].cells(self._binned)
+            codes = own.take(self.rows)
+            if len(codes) <= REMEMBERED_ROWS:
+                self._codes[feature] = codes
+        if not column or not column.ordered or column.special:
             return above.take(codes)
         rows = codes >= int(above.argmax())
         return rows if above[-1] else rows & (codes != len(above) - 1)
@@ -206,7 +202,7 @@ class AdaBoost:
         self._weights /= self._weights.sum()
         self._scale = np.ones_like(self._scale)
         self._lowest_scale, self._age, self._shrunk = self._scale.copy(), 0, 1.0
-        self._histogram = np.zeros((*self._scale.shape, self._binned.offsets[-1]))
+        self._histogram = np.zeros((*self._scale.shape, self._offsets[-1]))
         self._patch(np.arange(len(self.rows)), self._scale, counted=0.0)
 
     def _patch(self, rows: Ints, ratio: Floats, counted: float) -> None:
@@ -223,7 +219,7 @@ class AdaBoost:
                 self._tally.add(block, self._scale_rows(block, ratios, counted, histogram))
             return histogram
 
-        cells = len(rows) * len(self._binned.columns) * len(ratios)
+        cells = len(rows) * (len(self._offsets) - 1) * len(ratios)
         portions = parallel.portions(len(rows), cells, most=len(rows) // self._tally.least_rows)
         for part in parallel.each(visit, portions, cells)[1:]:
             self._histogram += part

@@ -1,15 +1,14 @@
 """Boosting by Newton steps, a sweep over the features and pairs at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Floats, Ints
-from core.fit.binning import BinnedColumn
+from core.arrays import Floats
+from core.fit.binning import REMEMBERED_ROWS, Binned, BinnedColumn
 from core.fit.newton.grid_steps import grid_step
-from core.fit.newton.rows import row_states
+from core.fit.newton.rows import RowStates, row_states
 from core.fit.newton.steps import Histogram, ordered_step, separate_step
 from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Tables
@@ -21,19 +20,40 @@ _FINE_LEVELS, _MOST_CELLS, _CELLS_PER_ROW = 100, 20_000, 2
 _ALL = slice(None)
 
 
-@dataclass
 class _PairFit:
-    """One fit's pair: each row's cell, and sums of the shape (1, outputs, cells).
+    """One fit's pair. `sums` is what it has learnt, with the shape (1, outputs, cells).
 
-    Its grid starts coarse, and is refined whenever its `gain`, in z², outgrows its levels.
+    Its grid starts coarse, and is refined whenever its gain, in z², outgrows its levels.
     """
 
-    pair: Pair
-    cells: Ints
-    constant: Floats
-    sums: Floats
-    gain: float = 0.0
-    may_refine: bool = True
+    def __init__(self, pair: Pair, binned: Binned, states: RowStates, fit: int) -> None:
+        self._binned, self._states, self._fits = binned, states, slice(fit, fit + 1)
+        self._use(pair)
+        self.sums, self._gain, self._may_refine = np.zeros_like(self._constant), 0.0, True
+
+    def visit(self, rate: float) -> None:
+        cells = self.pair.cells(self._binned) if self._cells is None else self._cells
+        histogram = self._states.histogram(self._fits, cells, self._constant)
+        step = grid_step(self.pair, histogram, self._states.damping, rate)
+        np.clip(step, -self._states.max_step, self._states.max_step, out=step)
+        self.sums += step
+        self._states.step(self._fits, cells, step)
+        self._gain += float((step * histogram.gradient / histogram.noise()).sum())
+        levels = max(side.n_ordinary * side.ordered for side in self.pair.sides)
+        if self._may_refine and self._gain > levels * len(step[0]):
+            finer, room = (
+                self.pair.refined(self._binned),
+                min(_MOST_CELLS, _CELLS_PER_ROW * len(cells)),
+            )
+            self._may_refine = levels < _FINE_LEVELS and self.pair.size < finer.size < room
+            if self._may_refine:
+                self.sums = self.pair.regrid(self.sums[0].T, finer, self._binned).T[None].copy()
+                self._use(finer)
+
+    def _use(self, pair: Pair) -> None:
+        cells = pair.cells(self._binned)
+        self.pair, self._constant = pair, self._states.constant(self._fits, cells, pair.size)
+        self._cells = cells if len(cells) <= REMEMBERED_ROWS else None
 
 
 class NewtonBoost:
@@ -80,9 +100,7 @@ class NewtonBoost:
         ]
 
     def add_pair(self, fit: int, pair: Pair) -> None:
-        cells = pair.cells(self._binned)
-        constant = self.states.constant(slice(fit, fit + 1), cells, pair.size)
-        self._pairs[fit].append(_PairFit(pair, cells, constant, np.zeros_like(constant)))
+        self._pairs[fit].append(_PairFit(pair, self._binned, self.states, fit))
 
     def advance(self) -> bool:
         """Sweep over the features, and each fit's pairs. False if that changed nothing."""
@@ -98,26 +116,10 @@ class NewtonBoost:
             step = self._capped(self._step(column, histogram, sums), bool(column.direction))
             sums += step
             self.states.step(_ALL, column.codes, step)
-        for fit, pairs in enumerate(self._pairs):
+        for pairs in self._pairs:
             for pair in pairs:
-                self._visit(slice(fit, fit + 1), pair)
+                pair.visit(self._pair_rate)
         return any(self._pairs) or bool(np.abs(self._sums - before).max() > 1e-12)
-
-    def _visit(self, fits: slice, fit: _PairFit) -> None:
-        histogram = self.states.histogram(fits, fit.cells, fit.constant)
-        step = grid_step(fit.pair, histogram, self.states.damping, self._pair_rate)
-        fit.sums += (step := self._capped(step, False))
-        self.states.step(fits, fit.cells, step)
-        fit.gain += float((step * histogram.gradient / histogram.noise()).sum())
-        levels = max(side.n_ordinary * side.ordered for side in fit.pair.sides)
-        if fit.may_refine and fit.gain > levels * len(step[0]):
-            finer = fit.pair.refined(self._binned)
-            room = min(_MOST_CELLS, _CELLS_PER_ROW * len(fit.cells))
-            fit.may_refine = levels < _FINE_LEVELS and fit.pair.size < finer.size < room
-            if fit.may_refine:
-                fit.sums = fit.pair.regrid(fit.sums[0].T, finer, self._binned).T[None].copy()
-                fit.pair, fit.cells = finer, finer.cells(self._binned)
-                fit.constant = self.states.constant(fits, fit.cells, finer.size)
 
     def _capped(self, step: Floats, as_a_whole: bool) -> Floats:
         """No longer than is safe. A monotone feature's is shortened `as_a_whole`."""

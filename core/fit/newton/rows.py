@@ -65,11 +65,11 @@ class RowStates(ABC):
         self._pending = None
         return self._from_sums(constant, sum(parts[1:], parts[0]).reshape(-1, *constant.shape))
 
-    def logits(self, fit: int) -> Floats:
+    def logits(self, fit: int, rows: Ints) -> Floats:
         """(rows, outputs)"""
         self._catch_up(slice(None))
         self._pending = None
-        return self._logits(self._state[fit]).T
+        return self._logits(self._state[fit][:, rows], rows).T
 
     def _catch_up(self, rows: slice) -> None:
         if self._pending:
@@ -84,7 +84,7 @@ class RowStates(ABC):
     def _start(self, logits: Floats) -> None: ...
 
     @abstractmethod
-    def _logits(self, state: Floats) -> Floats: ...
+    def _logits(self, state: Floats, rows: Ints) -> Floats: ...
 
     @abstractmethod
     def _unchanging(self) -> NDArray[Any]: ...
@@ -105,7 +105,7 @@ class _Softmax(RowStates):
     def _start(self, logits: Floats) -> None:
         self._state = self._prepared(logits)
 
-    def _logits(self, state: Floats) -> Floats:
+    def _logits(self, state: Floats, rows: Ints) -> Floats:
         return np.log(state + 1e-300)
 
     def _unchanging(self) -> NDArray[Any]:
@@ -132,8 +132,8 @@ class _Logistic(_Softmax):
     def _prepared(self, step: Floats) -> Floats:
         return np.exp(-step)
 
-    def _logits(self, state: Floats) -> Floats:
-        return -super()._logits(state)
+    def _logits(self, state: Floats, rows: Ints) -> Floats:
+        return -super()._logits(state, rows)
 
     def _probabilities(self, state: Floats) -> Floats:
         return np.reciprocal(state + 1)
@@ -152,8 +152,8 @@ class _Squared(RowStates):
     def _prepared(self, step: Floats) -> Floats:
         return step
 
-    def _logits(self, state: Floats) -> Floats:
-        return np.asarray(self._target.values - state * self.unit)
+    def _logits(self, state: Floats, rows: Ints) -> Floats:
+        return np.asarray(self._target.values[rows] - state * self.unit)
 
     def _unchanging(self) -> NDArray[Any]:
         return np.ones(1)
@@ -181,11 +181,13 @@ class _Multiplicative(RowStates):
         assert isinstance(target.loss, Deviance)
         self._power, mean = target.loss.power, target.mean(target.values) or 1.0
         self._amounts = target.values / mean
-        self._baseline = (1.0 if target.exposure is None else target.exposure) / mean
+        self._baseline = np.broadcast_to(
+            (1.0 if target.exposure is None else target.exposure) / mean, len(target)
+        )
         self._state = np.exp(logits) * self._baseline
 
-    def _logits(self, state: Floats) -> Floats:
-        return np.asarray(np.log(state / self._baseline))
+    def _logits(self, state: Floats, rows: Ints) -> Floats:
+        return np.asarray(np.log(state / self._baseline[rows]))
 
     def _unchanging(self) -> NDArray[Any]:
         return np.ones(1)

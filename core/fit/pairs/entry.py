@@ -58,7 +58,8 @@ class PairEntry:
         if fit not in self._screens:
             rows = np.flatnonzero(boost.rows[fit])
             self._screens[fit] = Screen(self.problem.binned, self.problem.target, rows, effects)
-        return self._screens[fit].best(boost.states.logits(fit), self.most)
+        screen = self._screens[fit]
+        return screen.best(boost.states.logits(fit, screen.rows), self.most)
 
 
 def pair_of(binned: Binned, key: PairKey, effects: Floats) -> Pair:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from core import parallel
 from core.arrays import Floats, Ints, sum_by
 from core.fit.binning import Binned, BinnedColumn, with_others
 from core.fit.quantiles import even_cuts
@@ -11,6 +12,7 @@ from core.model.predictor import AxisKey
 from core.model.purification import shared_effects
 
 _FEW_VALUES = 33
+_BLOCK_ROWS = 65_536
 
 PairKey = tuple[AxisKey, AxisKey]
 
@@ -106,8 +108,12 @@ class Pair:
     def cells(self, binned: Binned, rows: Ints | slice = slice(None)) -> Ints:
         """Each row's cell, counted along the grid's rows."""
         kind, (first, second) = np.min_scalar_type(self.size), self.sides
-        cells: Ints = (
-            (first.level_of_bin * len(second)).astype(kind).take(binned[first.key].codes[rows])
+        starts, steps = (
+            (first.level_of_bin * len(second)).astype(kind),
+            second.level_of_bin.astype(kind),
         )
-        cells += second.level_of_bin.astype(kind).take(binned[second.key].codes[rows])
+        across, down = (binned[side.key].codes[rows] for side in self.sides)
+        cells = np.empty(len(across), kind)
+        for block in parallel.blocks(len(cells), _BLOCK_ROWS):
+            np.add(starts.take(across[block]), steps.take(down[block]), out=cells[block])
         return cells

@@ -15,7 +15,8 @@ from core.model.losses import Target
 _INDICATORS, _MOST_EACH, _LEAST_EACH = 480, 8, 2
 # The share of one row's variance that every product has, so that an empty one has no z-score.
 _FLOOR = 0.02
-_LEAST_ROWS, _MOST_ROWS = 6_000, 40_000
+# Of at most so many rows, an eighth are drawn at each screening, but no fewer than so many.
+_MOST_ROWS, _LEAST_DRAWN = 320_000, 6_000
 
 
 def pairable(binned: Binned) -> list[int]:
@@ -28,8 +29,10 @@ class Screen:
     """Screens one fit's `rows`. On a wide table, only the columns with the largest `effects`."""
 
     def __init__(self, binned: Binned, target: Target, rows: Ints, effects: Floats) -> None:
-        self._binned, self._target, self._rows = binned, target.take(rows), rows
         self._random = np.random.default_rng(0)
+        if len(rows) > _MOST_ROWS:
+            rows = np.sort(self._random.choice(rows, _MOST_ROWS, replace=False))
+        self._binned, self._target, self.rows = binned, target.take(rows), rows
 
         def importance(i: int) -> float:
             mass, own = binned.columns[i].mass, effects[binned.span(i)]
@@ -43,13 +46,13 @@ class Screen:
         ]
 
     def best(self, logits: Floats, count: int) -> list[PairKey]:
-        """The `count` best pairs."""
+        """The `count` best pairs, given the fit's logits for `rows`."""
         if len(self._columns) < 2:
             return []
         target = self._target
-        gradients, curvatures = target.loss.derivatives(target, logits[self._rows])
+        gradients, curvatures = target.loss.derivatives(target, logits)
         gradients *= target.weights[:, None]
-        size = np.clip(len(target) // 8, _LEAST_ROWS, _MOST_ROWS) / np.sqrt(gradients.shape[1])
+        size = max(len(target) // 8, _LEAST_DRAWN) / np.sqrt(gradients.shape[1])
         by_output = zip(gradients.T, curvatures.T * target.weights**2, strict=True)
         evidence = [self._evidence(g, h, size) for g, h in by_output]
         counts = np.array([own.shape[1] for own in self._indicators])
@@ -74,18 +77,18 @@ class Screen:
         # Half what the rows show and half what the loss expects: either alone is fooled by rarity.
         variance = (observed + curvature * (observed.sum() / (curvature.sum() + 1e-300))) / 2
         spread = np.sqrt(variance) + 1e-12
-        chance = (
+        inclusion = (
             np.minimum(spread * (size / spread.sum()), 1)
             if len(spread) > size
             else np.ones(len(spread))
         )
-        drawn = np.flatnonzero(self._random.random(len(spread)) < chance)
+        drawn = np.flatnonzero(self._random.random(len(spread)) < inclusion)
         if not len(drawn):
             drawn = np.zeros(1, np.intp)
-        codes = (self._binned.columns[i].codes[self._rows[drawn]] for i in self._columns)
+        codes = (self._binned.columns[i].codes[self.rows[drawn]] for i in self._columns)
         x = np.hstack([own.take(c, axis=0) for own, c in zip(self._indicators, codes, strict=True)])
         inflated = (
-            np.array([gradient, spread, variance + 1e-24])[:, drawn] / chance[drawn]
+            np.array([gradient, spread, variance + 1e-24])[:, drawn] / inclusion[drawn]
         ).astype(np.float32)
         x -= inflated[2] @ x / inflated[2].sum()
         sums = (x.T * inflated[0]) @ x
