@@ -6,7 +6,7 @@ import time
 import numpy as np
 from sklearn import linear_model, model_selection
 
-from benchmarks.measure import cpu_seconds
+from benchmarks.measure import with_cpu_seconds
 from tests.client import Client
 
 # A target with more values is an amount.
@@ -18,9 +18,11 @@ def ours(server, **options):
         if regression and options["algorithm"] == "adaboost":
             return None
         client, body = Client(server.http), x.assign(TARGET=y).to_csv(index=False).encode()
-        task, start = "regression" if regression else "classification", cpu_seconds(server)
-        model = client.train(body, "TARGET", task=task, **options)
-        seconds, size = cpu_seconds(server) - start, len(model["pairs"])
+        task = "regression" if regression else "classification"
+        model, seconds = with_cpu_seconds(
+            server, lambda: client.train(body, "TARGET", task=task, **options)
+        )
+        size = len(model["pairs"])
         if "max_steps" in options:
             card = server.http.get(f"/models/{model['id']}/export?format=scorecard")
             size = len(card.text.splitlines()) - 1

@@ -90,6 +90,25 @@ def resident_mib(processes):
     return total / 2**20
 
 
+def with_cpu_seconds(server, work):
+    """The result of `work`, and the CPU time of all the server's processes meanwhile.
+
+    Helpers come and go, so each is read every 20 ms for as long as it lives.
+    """
+    used = {}
+
+    def read():
+        for process in server.family():
+            with suppress(psutil.NoSuchProcess):
+                used[process.pid] = sum(process.cpu_times()[:2])
+        return sum(used.values())
+
+    before = read()
+    with sampling(read, 0.02):
+        result = work()
+    return result, read() - before
+
+
 def largest_mib(server):
     return max(resident_mib([process]) for process in server.family())
 

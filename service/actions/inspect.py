@@ -1,6 +1,5 @@
 """Looking at a stored model: its shapes, and a table's drift from it."""
 
-
 from core.inspect.drift import Drift, count, drift, no_counts
 from core.inspect.explanation import shapes
 from service.actions.context import Context
