@@ -65,9 +65,6 @@ class Encoder:
         reading = Reading(self, wanted.options, wanted.limits, strict)
         return ((table, reading.encode(table)) for table in source.batches(wanted))
 
-    def encode(self, table: Table, options: ReadOptions, strict: bool = False) -> Encoded:
-        return Reading(self, options, Limits(), strict).encode(table)
-
 
 @dataclass(slots=True)
 class _Novelty:
