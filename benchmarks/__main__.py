@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 USUAL = ["uploads", "serving"]
-ON_REAL_TABLES = ["accuracy", "scorecards"]
+ON_REAL_TABLES = ["accuracy", "ebm", "scorecards"]
 OTHERS = ["routes", "growth", "crowd", "scale", "soak", "training", "other_tables"]
 SUITES = USUAL + OTHERS + ON_REAL_TABLES
 

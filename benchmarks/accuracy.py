@@ -4,7 +4,6 @@ With `order = default_rng(0).permutation(n)`, fold k tests on `order[k::3]`. Los
 three folds, or fold 0 alone above 15,000 rows.
 """
 
-import os
 import warnings
 from dataclasses import dataclass
 
@@ -34,8 +33,6 @@ TABLES = {
     "diamonds": ["price"],
     "letter": ["letter"],
 }
-# EBM takes many times as long as all the rest, so it runs only if asked for.
-WITH_EBM = bool(os.environ.get("EBM"))
 
 
 @dataclass
@@ -67,29 +64,35 @@ def run(scratch, folder):
     compare(scratch, read_tables(folder))
 
 
-def compare(scratch, tables):
+def usual_sides(server):
+    """The last is the one that all are measured against."""
+    return {
+        "`logitboost`": fitters.ours(server, algorithm="logitboost"),
+        "`adaboost`": fitters.ours(server, algorithm="adaboost"),
+        "`logitboost`, `pairs=0`": fitters.ours(server, algorithm="logitboost", pairs=0),
+        "LightGBM": fitters.lightgbm_31_leaves,
+        "CatBoost": fitters.catboost_default,
+    }
+
+
+def compare(scratch, tables, sides_of=usual_sides):
     warnings.simplefilter("ignore")
     with Server(scratch) as server:
         warm_up(server)
-        sides = {
-            "logitboost": fitters.ours(server, algorithm="logitboost"),
-            "adaboost": fitters.ours(server, algorithm="adaboost"),
-            "logitboost, `pairs=0`": fitters.ours(server, algorithm="logitboost", pairs=0),
-            "CatBoost": fitters.catboost_default,
-            "LightGBM": fitters.lightgbm_31_leaves,
-        } | ({"EBM": fitters.ebm_default} if WITH_EBM else {})
+        sides = sides_of(server)
+        ours, *_, peer = sides
         header("Table", "Pairs", *sides)
         ratios = {side: [] for side in sides}
         for name, (frame, target) in tables.items():
             found = {side: folds(fit, frame, target) for side, fit in sides.items()}
-            row(name, f"{found['logitboost'].size:.0f}", *(own or "" for own in found.values()))
+            row(name, f"{found[ours].size:.0f}", *(own or "" for own in found.values()))
             for side, own in found.items():
                 if own and not 2 < frame[target].nunique() <= fitters.MOST_CLASSES:
-                    best = found["CatBoost"]
+                    best = found[peer]
                     ratios[side].append((own.loss / best.loss, own.seconds / best.seconds))
     means = [np.exp(np.log(own).mean(axis=0)) for own in ratios.values()]
-    row("Loss against CatBoost", "", *(f"{loss:.3f}" for loss, _ in means))
-    row("CPU time against CatBoost", "", *(f"{seconds:.3g}" for _, seconds in means))
+    row(f"Loss against {peer}", "", *(f"{loss:.3f}" for loss, _ in means))
+    row(f"CPU time against {peer}", "", *(f"{seconds:.3g}" for _, seconds in means))
 
 
 def warm_up(server):

@@ -57,8 +57,6 @@ def catboost_default(x, y, fresh, regression):
 def ebm_default(x, y, fresh, regression):
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
-    if not regression and y.nunique() > 2:
-        return None
     kind = ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier
     return timed(kind(n_jobs=1), x, y, fresh, regression)
 
