@@ -12,6 +12,7 @@ from core.errors import NotFoundError, UnavailableError
 from core.inspect.scorecard import CardRow, scorecard, why_no_scorecard
 from core.model.document import Model
 from core.model.scorer import Scorer
+from core.model.terms import Term
 from service.actions.context import Context
 from service.actions.registry import Compiled
 from service.report import figures, life, tables, terms
@@ -26,7 +27,8 @@ from service.report.templating import fill
 from service.report.text import few
 from service.store.models import Listing
 
-# Plots are most of a report's cost. So many terms are drawn, of which so many may be pairs.
+# Plots are most of a report's cost. So many terms are drawn; pairs get so many of those places,
+# and any that the features leave.
 _DRAWN, _DRAWN_PAIRS = 8, 2
 _VERSIONS = 8
 _CARD_ROWS = 1_500
@@ -37,8 +39,7 @@ _HEIGHT = 3.9
 def report_page(context: Context, compiled: Compiled, caller: Caller) -> str:
     model, scorer = compiled.model, compiled.scorer
     qualities = figures.qualities(model)
-    pairs = [term for term in terms.largest_first(scorer.pairs)[:_DRAWN_PAIRS] if term.importance]
-    shapes = terms.largest_first(scorer.terms[: len(scorer.axes)])[: _DRAWN - len(pairs)]
+    shapes, pairs = _drawn_terms(scorer)
     features = tables.feature_entries(compiled.explainer)
     listed = {entry.name for entry in features}
     return fill(
@@ -53,13 +54,10 @@ def report_page(context: Context, compiled: Compiled, caller: Caller) -> str:
         weighted=figures.is_weighted(model),
         matrix=model.classes and model.diagnostics and figures.matrix(model, model.diagnostics),
         plots={name: _plot(draw, name) for name, draw in _drawings(compiled).items()},
-        shapes=[
-            _plot(partial(draw_shape, scorer, term), f"shape {i}")
-            for i, term in enumerate(shapes)
-            if term.importance
-        ],
+        shapes=[_plot(partial(draw_shape, scorer, t), f"shape {i}") for i, t in enumerate(shapes)],
         heat_maps=[_plot(partial(draw_pair, scorer, t), f"pair {i}") for i, t in enumerate(pairs)],
         features=features,
+        n_parts=len(scorer.axes) - len(model.features),
         unused=[name for name in model.features if name not in listed],
         pairs=tables.pair_entries(scorer),
         multiplies=terms.multiplies(scorer),
@@ -69,6 +67,16 @@ def report_page(context: Context, compiled: Compiled, caller: Caller) -> str:
         call=predict_call(scorer, caller),
         **_life(context, model),
     )
+
+
+def _drawn_terms(scorer: Scorer) -> tuple[list[Term], list[Term]]:
+    """The largest terms of one axis, and the largest pairs."""
+    shapes, pairs = (
+        [term for term in terms.largest_first(own) if term.importance]
+        for own in (scorer.terms[: len(scorer.axes)], scorer.pairs)
+    )
+    pairs = pairs[: max(_DRAWN_PAIRS, _DRAWN - len(shapes))]
+    return shapes[: _DRAWN - len(pairs)], pairs
 
 
 def _drawings(compiled: Compiled) -> dict[str, Callable[[], Axes]]:

@@ -107,11 +107,11 @@ def _pair(scorer: Scorer, x: str | None, y: str | None) -> tuple[int, int]:
         ]
 
     found = fitting(operator.is_) or fitting(_covers)
-    candidates = [pairs[place] for place, _ in found]
     if not found:
         asked = " and ".join(quoted(name) for name in (x, y) if name)
         raise InvalidInputError(f"The model has no pair of {asked}; it has {_listed(pairs)}.")
     if x and y and len(found) > 1:
+        candidates = [pairs[place] for place in dict(found)]
         raise InvalidInputError(
             f"{quoted(x)} and {quoted(y)} fit {_listed(candidates)}; name the calendar part too."
         )
