@@ -26,13 +26,17 @@ class Dots:
     def __init__(self, rulers: list[Ruler], points: Points) -> None:
         total = len(points.truth)
         places = [ruler.place_rows(own) for ruler, own in zip(rulers, points.values, strict=True)]
-        if len(places) == 1:
-            places.append(0.5 + np.random.default_rng(1).uniform(-0.35, 0.35, total) * (total > 30))
+        bands = [ruler.band for ruler in rulers]
+        if len(rulers) == 1:
+            places.append(np.full(total, 0.5))
+            bands.append(float(total > 30))
         placed = ~np.isnan(places).any(axis=0)
-        xy = np.column_stack(places)[placed]
+        exact = np.column_stack(places)[placed]
+        # Rows are spread within their bands, unless they would hide each other even so.
+        xy = exact + np.random.default_rng(1).uniform(-0.3, 0.3, exact.shape) * bands
         keys = _cells(xy, _FINE)
         if len(np.unique(keys)) < len(keys) / 2:
-            keys = _cells(xy, _COARSE)
+            xy, keys = exact, _cells(exact, _COARSE)
         kept = np.isin(keys, np.random.default_rng(0).permutation(np.unique(keys))[:_DOTS])
         _, self._dot_of_row, self._counts = np.unique(
             keys[kept], return_inverse=True, return_counts=True

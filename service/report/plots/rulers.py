@@ -35,6 +35,9 @@ _CALENDAR_TICKS: dict[CalendarPart, range] = {
 class NumberRuler:
     """Spans the training range, every edge, and any `points`. `cuts` are the edges' places."""
 
+    # A number is a point on the line, with no room around it.
+    band = 0.0
+
     def __init__(self, axis: Axis, points: Floats | None = None) -> None:
         self.axis, self._range = axis, EXTENTS[axis.part] if axis.part else axis.range
         # A calendar's values are whole, so its steps are drawn halfway between two of them.
@@ -128,16 +131,15 @@ class CategoryRuler:
         commonest = np.argsort(-axis.shares[: axis.n_ordinary], kind="stable")
         self._shown = np.sort(commonest[:_CATEGORIES])
         self._centres = (np.arange(len(self._shown)) + 0.5) / len(self._shown)
+        self.band = 1 / len(self._shown)
 
     def place_rows(self, values: Floats) -> Floats:
-        """Spread within their bands, so that they do not hide each other; NaN if not shown."""
+        """The middle of each row's band; NaN if it is not shown."""
         centres = np.full(len(self.axis.categories) + 1, np.nan)
         centres[self._shown] = self._centres
         positions = np.nan_to_num(values, nan=len(centres) - 1).astype(np.intp)
-        # Seeded by the name, or two categorical axes would spread their points along diagonals.
-        spread = np.random.default_rng(list(self.axis.name.encode()[:64]))
         places: Floats = centres[positions]
-        return places + spread.uniform(-0.3, 0.3, len(values)) / len(self._shown)
+        return places
 
     def bins_at(self, places: Floats) -> Ints:
         return self._shown[(places * len(self._shown)).astype(np.intp)]
