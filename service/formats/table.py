@@ -188,7 +188,7 @@ class Table(ABC):
         name, *more = names
         # Comparing two names takes the product of their lengths.
         others = {other[:40]: other for other in self.names[:500] if other not in spoken_for}
-        nearest = get_close_matches(name[:40], others, n=1)
+        nearest = get_close_matches(name[:40], others, n=1, cutoff=0.7)
         hint = f" (did you mean {quoted(others[nearest[0]])}?)" if nearest else ""
         if name.startswith(_NUMBERED) and not (nearest or self.unnamed_columns):
             hint = " (set header=false if the file has no header)"

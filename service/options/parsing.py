@@ -20,6 +20,11 @@ Spelling = Literal["plain", "repeated", "json"]
 
 _NAMES = "use up to 100 letters, digits and _.-, starting with a letter or a digit"
 _ALIASES = "use up to 100 letters, digits and _.-, starting with a letter"
+_EXAMPLES = {
+    "pairs": '5 or [["hour", "day"]]',
+    "cuts": '{"age": [25, 40]}',
+    "special": '{"arrears": [999]}',
+}
 
 
 def parse_options(schema: type[Options], given: dict[str, Any]) -> Options:
@@ -35,7 +40,8 @@ def parse_options(schema: type[Options], given: dict[str, Any]) -> Options:
         errors = invalid.errors()
         first = [error for error in errors if error["loc"][:1] == errors[0]["loc"][:1]]
         error = max(first, key=lambda error: (len(error["loc"]), "_type" not in error["type"]))
-        raise InvalidInputError(describe(error, "The option")) from None
+        hint = _example(str(error["loc"][0])) if error["loc"] else ""
+        raise InvalidInputError(describe(error, "The option") + hint) from None
 
 
 def gather(fields: Iterable[tuple[str, str]], schema: type[BaseModel]) -> dict[str, Any]:
@@ -105,8 +111,12 @@ def _from_text(name: str, value: Any, spelling: Spelling | None) -> Any:
     except orjson.JSONDecodeError:
         raise InvalidInputError(
             f"The option {quoted(name)} ({quoted(value)}) is not valid: it should be JSON, "
-            "with names in double quotes."
+            f"with names in double quotes.{_example(name)}"
         ) from None
+
+
+def _example(name: str) -> str:
+    return f" Write it like {_EXAMPLES[name]}." if name in _EXAMPLES else ""
 
 
 def _meaning(schema: type[BaseModel], name: str, value: Any) -> str:
