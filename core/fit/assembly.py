@@ -114,7 +114,7 @@ def grid(problem: Problem, pair: Pair, cuts: Sequence[Bools], steps: Floats | No
 
     `steps`, of the shape (rows, columns, outputs), must be equal between lines.
     """
-    weights = sum_by(pair.cells(problem.binned), problem.target.weights, pair.size)
+    weights = sum_by(pair.cells(problem.binned), problem.given_weights, pair.size)
     weights, sides = weights.reshape(pair.shape), []
     for dimension, (side, cut) in enumerate(zip(pair.sides, cuts, strict=True)):
         merged = with_others(np.append(0, np.cumsum(cut)), len(side))

@@ -136,6 +136,7 @@ class Pooling:
 def bin_dataset(data: Dataset, recipe: Recipe, pooling: Pooling, calendars: bool = False) -> Binned:
     """A column for each feature and then, with `calendars`, for each part of a date that varies."""
     directions = dict.fromkeys(recipe.increasing, 1) | dict.fromkeys(recipe.decreasing, -1)
+    names = {column.name for column in data.columns}
 
     def bin_column(column: Column) -> list[BinnedColumn]:
         if column.type == "category":
@@ -153,7 +154,9 @@ def bin_dataset(data: Dataset, recipe: Recipe, pooling: Pooling, calendars: bool
         constrained = own.direction or own.by_hand or own.special
         if column.type != "date" or not calendars or constrained:
             return [own]
-        return [own, *_bin_calendar(own, values, data.weights)]
+        # A column that is named like a part, "day (weekday)", takes its place.
+        parts = _bin_calendar(own, values, data.weights)
+        return [own, *(part for part in parts if part.name not in names)]
 
     # On short columns the work is mostly Python, which threads only slow down.
     cells = len(data.target) * len(data.columns) if len(data.target) > 20_000 else 0

@@ -11,7 +11,7 @@ from core.model.predictor import LossName
 from core.model.recipe import Algorithm, Recipe
 
 _MOST_PAIRS, _MOST_PAIRS_OF_CLASSES, _MOST_VOTED_PAIRS = 40, 120, 20
-_MOST_CODES = 100
+_MOST_CODES, _MOST_CUTS = 100, 10_000
 
 
 def algorithm_for(recipe: Recipe, data: Dataset) -> Algorithm:
@@ -70,6 +70,8 @@ def _check_features(recipe: Recipe, data: Dataset) -> None:
                 continue
             raise InvalidInputError(f"{quoted(name)} cannot {asked}: {cause}.")
     for name, cuts in recipe.cuts.items():
+        if len(cuts) > _MOST_CUTS:
+            raise InvalidInputError(f"{quoted(name)} has over {_MOST_CUTS:,} cuts; give fewer.")
         if not is_ascending(cuts):
             raise InvalidInputError(
                 f"The cuts of {quoted(name)} must be in ascending order, each once."
@@ -108,10 +110,10 @@ def pairs_for(recipe: Recipe, algorithm: Algorithm, binned: Binned, n_outputs: i
 
 
 def _named_pair(binned: Binned, names: list[str]) -> PairKey:
-    columns = {column.name: column for column in reversed(binned.columns)}
+    columns = {column.name: column for column in binned.columns}
     for name in names:
         if name not in columns:
-            cause = f"it is not among the model's features, {listed(list(columns)[::-1])}"
+            cause = f"it is not among the model's features, {listed(list(columns))}"
         elif columns[name].direction:
             cause = "it is increasing or decreasing, and a pair would undo that"
         elif names[0] == names[1]:

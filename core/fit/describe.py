@@ -1,4 +1,4 @@
-"""What the document records of the training rows: their bins, their scores, and their errors."""
+"""What the document records of the training rows: their bins and their scores."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Floats, Ints, sum_by
+from core.errors import quoted
 from core.fit.binning import BinnedColumn
 from core.inspect.drift import label_edge, score_bins
 from core.model.calendar import CalendarPart
 from core.model.features import Distribution, Feature
 from core.model.losses import Target
 from core.model.predictor import AxisKey
-from core.model.record import Residuals, ScoreShares
+from core.model.recipe import Recipe
+from core.model.record import ScoreShares
 
 # Besides the edges that the model uses, a feature keeps this many quantiles, for drift and plots.
 _QUANTILES = 20
-_BAND_ROWS, _MAX_BANDS, _RESIDUAL_LEVELS = 400, 10, 201
 
 
 def features(
@@ -123,21 +124,10 @@ def score_shares(
     return ScoreShares(edges=edges.tolist(), shares=shares(weights), row_shares=row_shares)
 
 
-def residuals(target: Target, logits: Floats) -> Residuals:
-    """From rows that the `logits` were not learnt on."""
-    predicted = target.predictions(logits)[:, 0]
-    bands = int(np.clip(len(target) // _BAND_ROWS, 1, _MAX_BANDS))
-    edges = np.unique(np.quantile(predicted, np.arange(1, bands) / bands, method="lower"))
-    edges = edges[edges < predicted.max()]
-    errors, band, quantiles = target.values - predicted, edges.searchsorted(predicted), []
-    for k in range(len(edges) + 1):
-        rows = np.flatnonzero(band == k)
-        rows = rows[np.argsort(errors[rows])]
-        # The i-th of n errors is on average the i / (n + 1) quantile.
-        running = np.cumsum(target.weights[rows])
-        levels = running / (running[-1] * (1 + 1 / len(rows)))
-        quantiles.append(np.interp(np.linspace(0, 1, _RESIDUAL_LEVELS), levels, errors[rows]))
-    return Residuals(edges=edges.tolist(), quantiles=significant(np.array(quantiles), 6).tolist())
+def weighting(recipe: Recipe) -> str:
+    """For the end of a figure's `basis`."""
+    by = [quoted(recipe.weight)] * bool(recipe.weight) + ["class"] * bool(recipe.class_weight)
+    return f", weighted by {' and '.join(by)}" if by else ""
 
 
 def significant(numbers: Floats, digits: int) -> Floats:

@@ -20,6 +20,12 @@ def held_out(folds: Ints, costly: bool) -> list[Ints]:
     return [np.flatnonzero(folds == fold) for fold in range(count)]
 
 
+def _renumbered(groups: Ints) -> Ints:
+    """From 0 on and without gaps, which rows that were set aside leave."""
+    numbers: Ints = np.cumsum(np.bincount(groups) > 0) - 1
+    return numbers[groups]
+
+
 def can_search(folds: Ints) -> bool:
     counts = np.bincount(folds + 1, minlength=FOLDS + 1)[1 : FOLDS + 1]
     return bool(counts.all() and counts.sum() >= _MIN_ROWS)
@@ -31,7 +37,7 @@ def assign_folds(target: Target, groups: Ints | None, seed: int) -> Ints:
     Fold -1 is never held out: it takes the groups that are all there is of some class.
     """
     n_folds = _LONG_FOLDS if len(target) >= LONG_ROWS else FOLDS
-    units = np.arange(len(target.values)) if groups is None else groups
+    units = np.arange(len(target.values)) if groups is None else _renumbered(groups)
     count = int(units.max()) + 1
     typical = np.bincount(units, target.values, count) / np.bincount(units, minlength=count)
     random, dealt = np.random.default_rng(seed), np.arange(count)

@@ -39,7 +39,7 @@ class Learnt:
 def learn(data: Dataset, recipe: Recipe, progress: Progress) -> Learnt:
     algorithm, losses = checks.algorithm_for(recipe, data), checks.losses_for(recipe, data)
     target = Target(data.target, row_weights(data, recipe), losses[0], data.exposure)
-    problem = Problem(_bin(data, recipe, algorithm), target, recipe)
+    problem = Problem(_bin(data, recipe, algorithm), target, recipe, data.weights)
     wanted = checks.pairs_for(recipe, algorithm, problem.binned, target.loss.n_outputs)
     stepped, warnings = bool(recipe.max_steps or recipe.min_share), list[str]()
     folds = None

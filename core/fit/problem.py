@@ -25,9 +25,13 @@ def between(progress: Progress, start: float, stop: float) -> Progress:
 
 @dataclass(frozen=True)
 class Problem:
+    """`given_weights` are the table's own, before any balancing of classes. The document describes
+    the training rows under those."""
+
     binned: Binned
     target: Target
     recipe: Recipe
+    given_weights: Floats | None = None
 
     @property
     def cells(self) -> int:
@@ -38,7 +42,8 @@ class Problem:
         return replace(self, recipe=self.recipe.model_copy(update={"learning_rate": None}))
 
     def take(self, rows: Ints) -> "Problem":
-        return Problem(self.binned.take(rows), self.target.take(rows), self.recipe)
+        weights = None if self.given_weights is None else self.given_weights[rows]
+        return Problem(self.binned.take(rows), self.target.take(rows), self.recipe, weights)
 
 
 @dataclass(frozen=True)

@@ -111,13 +111,17 @@ def _feature_drift(axis: Axis, by_slot: Floats, sizes: tuple[int, int]) -> Featu
     below, above = axis.outside()
     outside = np.array([by_slot[below].sum(), by_slot[above].sum()])
     now = sum_by(axis.bin_of_slot, np.where(below | above, 0, by_slot), len(axis.shares))
+    # Time goes on, so dates after those of training are no drift: they count as training's did.
+    later = outside[1] * (axis.feature.type == "date")
+    strays = outside - (0, later)
     # One fresh value in n + 1 lies past the greatest of n, unless many of them are tied there.
-    by_chance = np.minimum(outside, 1 / (sizes[1] + 1))
+    by_chance = np.minimum(strays, 1 / (sizes[1] + 1))
 
     def against(then: Floats) -> Shift:
-        groups = _groups(axis, then)
-        expected, actual = sum_by(groups, then), sum_by(groups, now)
-        return _shift(np.append(expected, by_chance), np.append(actual, outside), sizes)
+        groups, ordinary = _groups(axis, then), then * (np.arange(len(then)) < axis.n_ordinary)
+        expected = sum_by(groups, then)
+        actual = sum_by(groups, now + later * ordinary / (ordinary.sum() or 1))
+        return _shift(np.append(expected, by_chance), np.append(actual, strays), sizes)
 
     # Weights may count rows or only stress them, so new rows may be like either.
     unweighted = [axis.by_bin(axis.bins.row_shares)] if axis.bins.row_shares else []

@@ -130,16 +130,16 @@ class Judged:
         )
 
 
-def baseline(target: Target) -> Quality:
-    """The quality of knowing no feature."""
+def baseline(learnt: Target, target: Target) -> Quality:
+    """The quality on `target` of knowing no feature, only the target of the `learnt` rows."""
     if not target.loss.n_classes:
-        logits = np.broadcast_to(target.prior(), (len(target), 1))
+        logits = np.broadcast_to(learnt.prior(), (len(target), 1))
         return Judged(target, logits, None).quality("always guessing the mean")
-    shares = target.class_mass() / target.weights.sum()
+    guessed, shares = (rows.class_mass() / rows.weights.sum() for rows in (learnt, target))
     return Quality(
         basis="always guessing the majority",
         rows=len(target),
-        accuracy=shares.max(),
-        log_loss=-(shares * np.log(np.maximum(shares, 1e-300))).sum(),
+        accuracy=shares[guessed.argmax()],
+        log_loss=-(shares * np.log(np.maximum(guessed, 1e-12))).sum(),
         auc=0.5,
     )

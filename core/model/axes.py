@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Bools, Floats, Ints
-from core.model.calendar import CalendarPart, axis_name, span_text
+from core.model.calendar import DAY_SECONDS, CalendarPart, axis_name, span_text
 from core.model.features import Distribution, Feature
 from core.model.notation import value_text
 from core.model.stumps import Split
@@ -38,8 +38,10 @@ class Axis:
         self.unseen = len(bins.shares) if bins.categories else None
         self.missing = len(bins.shares) + bool(bins.categories)
         self.shares = self.by_bin([*bins.shares, bins.missing_share])
-        # The bins, beyond the ordinary ones, that no training row was in.
-        self.untrained = self.n_ordinary + np.flatnonzero(self.shares[self.n_ordinary :] == 0)
+        # The bins that training knows nothing of. An empty range has its neighbours to go by,
+        # unless all of them are empty.
+        first = self.n_ordinary if self.shares[: self.n_ordinary].any() else 0
+        self.untrained = first + np.flatnonzero(self.shares[first:] == 0)
         self.range = None if part else feature.range
         self.slot_edges, self.bin_of_slot = self._slots()
 
@@ -81,8 +83,18 @@ class Axis:
         if self.part:
             return span_text(self.part, lower, upper)
         words = ("after", "up to") if self.feature.type == "date" else ("above", "at most")
+        if self._whole_days:
+            lower, upper = (None if b is None else b - b % DAY_SECONDS for b in (lower, upper))
         bounds = zip(words, (lower, upper), strict=True)
         return ", ".join(f"{w} {value_text(self.feature, b)}" for w, b in bounds if b is not None)
+
+    @cached_property
+    def _whole_days(self) -> bool:
+        """Whether it holds dates without a time, whose edges lie midway between two midnights."""
+        if self.feature.type != "date" or not self.range:
+            return False
+        halves = np.mod(self.bins.edges, DAY_SECONDS / 2)
+        return not (np.mod(self.range, DAY_SECONDS).any() or halves.any())
 
     def _slots(self) -> tuple[Floats, Ints]:
         if self.categories:

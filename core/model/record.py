@@ -36,7 +36,9 @@ class Metrics(Frozen):
     )
     held_out: Quality | None = Field(description="Null with `n_estimators`, or if edited.")
     training: Quality | None = Field(description="Null if the model was edited.")
-    baseline: Quality
+    baseline: Quality = Field(description="Of knowing no feature, on the training rows.")
+    test_baseline: Quality | None = absent(description="That same guess, on the test rows.")
+    later_baseline: Quality | None = absent(description="The early rows' guess, on the later ones.")
 
 
 class CalibrationBin(Frozen):
@@ -98,14 +100,19 @@ class ScoreShares(Frozen):
 class Residuals(Frozen):
     """Actual less predicted on held-out rows, which gives intervals.
 
-    For each range of predictions between `edges`, quantiles at even levels from 0 to 1.
+    For each range of predictions between `edges`, quantiles at even levels from 0 to 1. They are
+    in units of the prediction, or of `floor` if that is more, to the `power`.
     """
 
+    power: Share = 0.0
+    floor: Annotated[float, Field(gt=0)] = 1.0
     edges: list[float]
     quantiles: list[Annotated[list[Amount], Field(min_length=2)]]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if not is_ascending(self.edges):
+            raise ValueError("needs ascending edges")
         if len(self.quantiles) != len(self.edges) + 1 or len(set(map(len, self.quantiles))) > 1:
             raise ValueError("needs equally many quantiles for each range between the edges")
         return self

@@ -88,6 +88,22 @@ def test_intervals_cover_fresh_rows(client, options):
         assert covered.mean() == pytest.approx(asked, abs=0.02)
 
 
+@pytest.mark.parametrize("rate", [2, 0.01], ids=["counts", "mostly zeros"])
+def test_intervals_grow_with_the_exposure(client, rate):
+    def counts(rows, seed):
+        rng = np.random.default_rng(seed)
+        x, years = rng.normal(size=rows), 10 ** rng.uniform(0, 2, rows)
+        return {"x": x, "years": years, "y": rng.poisson(rate * years * np.exp(x / 2))}
+
+    model, fresh = client.train(counts(700, 0), exposure="years"), counts(4000, 1)
+    found = client.predict(model, fresh, interval=0.9)
+    covered = np.array(
+        [p["lower"] <= y <= p["upper"] for p, y in zip(found, fresh["y"], strict=True)]
+    )
+    assert covered.mean() == pytest.approx(0.9, abs=0.03)
+    assert covered[fresh["years"] > 60].mean() > 0.8
+
+
 def test_seeds_hold_out_different_rows(client):
     table, options = mixed_table(200, task="amount"), {"task": "regression", "pairs": 0}
     table["y"] += np.arange(200) * 1e-6

@@ -101,4 +101,7 @@ def test_test_rows_play_no_part_in_learning(client, algorithm):
         assert client.document(tested)[field] == client.document(alone)[field]
     expected = evaluate(client, alone, untouched)["log_loss"]
     assert tested["metrics"]["test"]["log_loss"] == pytest.approx(expected)
+    majority = max(("no", "yes"), key=list(own["y"]).count)
+    guessing = tested["metrics"]["test_baseline"]["accuracy"]
+    assert guessing == pytest.approx(np.mean(untouched["y"] == majority))
     assert client.document(tested)["recipe"]["test"] == "t"

@@ -105,3 +105,13 @@ def test_a_special_value_stands_outside_the_order(client, algorithm, options):
 )
 def test_steps_that_cannot_be_are_refused(client, options, cause):
     assert cause in client.refused("/train", mixed_table(50), target="y", **options)
+
+
+@pytest.mark.parametrize("options", [{"n_estimators": 20}, {}, {"algorithm": "logitboost"}])
+def test_an_empty_range_at_the_end_scores_as_its_neighbour(client, options):
+    x = np.arange(200) % 10
+    table = {"x": x, "y": np.random.default_rng(0).random(200) < 0.1 + 0.03 * x}
+    model = client.train(table, cuts={"x": [-5, 3, 6, 50]}, **options)
+    below, least, most, above = client.scores(model, {"x": [-9, 0, 9, 99]})
+    assert (below, above) == pytest.approx((least, most), abs=0.01)
+    assert "10,000" in client.refused("/train", table, target="y", cuts={"x": list(range(10_001))})

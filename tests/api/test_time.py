@@ -79,3 +79,31 @@ def test_time_may_be_any_ordered_column_and_is_absent_without_one(client):
     assert "'week'" in client.refused(
         "/train", table | {"week": [1] * 200}, target="y", time="week"
     )
+
+
+def test_a_trend_widens_intervals_and_later_dates_are_no_drift(client):
+    table = daily("2010-01-01", 600, trend=0.1)
+    past, future = ({n: own[rows] for n, own in table.items()} for rows in np.s_[:500, 500:])
+    model = client.train(past, task="regression")
+    found = client.predict(model, future, interval=0.9)
+    covered = [p["lower"] <= y <= p["upper"] for p, y in zip(found, future["y"], strict=True)]
+    assert np.mean(covered) > 0.7
+    guess_errors = past["y"][400:] - past["y"][:400].mean()
+    assert model["metrics"]["later_baseline"]["rmse"] == pytest.approx(
+        np.mean(guess_errors**2) ** 0.5
+    )
+    (day,) = client.ok(f"/models/{model['id']}/drift", future)["features"]
+    assert (day["verdict"], day["out_of_range"]) == ("stable", 1)
+    (day,) = client.ok(f"/models/{model['id']}/drift", daily("2005-01-01", 100))["features"]
+    assert day["verdict"] == "significant"
+    (shape,) = client.http.get(f"/models/{model['id']}/shapes").json()["features"]
+    assert not any(":" in own["label"] for own in shape["bins"])
+
+
+def test_a_column_named_like_a_calendar_part_takes_its_place(client):
+    table = daily("2010-01-01", 200) | {
+        "day (weekday)": np.arange(200) % 3,
+        "x": np.arange(200) % 2,
+    }
+    model = client.train(table, task="regression", pairs=[["day (weekday)", "x"]])
+    assert "weekday" not in client.document(model)["columns"][0].get("calendar", {})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Floats
-from core.fit.binning import Binned
+from core.fit.binning import Binned, BinnedColumn
 
 # Advantages closer than this are ties: patched histograms are not exact to the last digit.
 TIE = 1e-11
@@ -49,6 +49,7 @@ class StumpSearch:
         self._direction = directions[self._owner] * usable
         self._direction[last] = 0
         usable[last] = False
+        usable &= np.concatenate([_has_rows_on_both_sides(column) for column in binned.columns])
         self._gappy = np.flatnonzero(usable & gaps[self._owner])
         self._gap_of = self._missing[self._owner[self._gappy]]
         usable[last] = ordered & gaps
@@ -132,6 +133,13 @@ class StumpSearch:
             sides = signs((signed * signs(margins)[:, owner]).sum(axis=0))
             margins = np.add.reduceat(signed * sides, starts, axis=1)
         return sides, margins
+
+
+def _has_rows_on_both_sides(column: BinnedColumn) -> Bools:
+    """Of a threshold after each bin. Past the last rows, where a cut by hand may lie, a stump would
+    be a constant vote in training, and the opposite vote for the values out there."""
+    filled = np.cumsum((column.mass > 0) & (np.arange(len(column.mass)) < column.n_ordinary))
+    return np.asarray((filled > 0) & (filled < filled[-1]))
 
 
 def _constant_vote(total: Floats) -> Choice:

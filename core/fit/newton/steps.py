@@ -13,6 +13,8 @@ import numpy as np
 from core.arrays import Floats
 
 _TINY = 1e-300
+# Residuals start near 1, so less than this is rounding. It keeps a perfect fit's evidence finite.
+_LEAST_NOISE = 1e-40
 # Evidence from which a single bin may stand out from its neighbours.
 _SPIKE = 12.0
 
@@ -49,11 +51,9 @@ class Histogram:
 
     def noise(self) -> Floats | float:
         """Variance for each unit of curvature."""
-        return (
-            1.0
-            if self.spread is None
-            else _sum(self.spread) / (_sum(self.curvature) + _TINY) + _TINY
-        )
+        if self.spread is None:
+            return 1.0
+        return _sum(self.spread) / (_sum(self.curvature) + _TINY) + _LEAST_NOISE
 
     def bins(self, which: slice) -> "Histogram":
         spread = None if self.spread is None else self.spread[..., which]

@@ -1,5 +1,6 @@
 """Which pairs of some fits are worth keeping, and the average of the fits with just those."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -29,9 +30,12 @@ def purified(problem: Problem, fit: Tables) -> Tables:
 def average(problem: Problem, fits: list[Tables], keys: list[PairKey]) -> Tables:
     """Of purified fits, with just the pairs `keys`, each on the finest grid that a fit gave it."""
     by_pair: dict[Pair, Floats] = {}
+    by_key = defaultdict(list)
+    for fit in fits:
+        for pair, table in fit.by_pair.items():
+            by_key[pair.key].append((pair, table))
     for key in keys:
-        found = [(pair, t) for fit in fits for pair, t in fit.by_pair.items() if pair.key == key]
-        if found:
+        if found := by_key[key]:
             finest = max((pair for pair, _ in found), key=lambda pair: pair.size)
             tables = [pair.regrid(table, finest, problem.binned) for pair, table in found]
             by_pair[finest] = np.sum(tables, axis=0) / len(fits)
