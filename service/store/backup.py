@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from core.errors import StumpboostError
-from service.runtime.spool import blocks
+from service.runtime.spool import Body, blocks
 from service.store.database import Database
 from service.store.uploads import FileUploads, sync
 
@@ -24,11 +24,14 @@ def back_up(database: Database, target: Path) -> None:
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
         draft.touch(0o600)
+        files = FileUploads(database.file)
         try:
             with closing(sqlite3.connect(database.file)) as live:
+                # Opened first: a job may end, and its file be deleted, while the copy is made.
+                held = {job_id: files.load(job_id) for job_id in _waiting(live)}
                 live.execute("VACUUM INTO ?", [str(draft)])
             with closing(sqlite3.connect(draft)) as copy, copy:
-                _include_uploads(copy, FileUploads(database.file))
+                _include_uploads(copy, files, held)
         except sqlite3.Error as error:
             raise StumpboostError(f"No back-up was made: {error}.") from None
         sync(draft)
@@ -36,12 +39,19 @@ def back_up(database: Database, target: Path) -> None:
     sync(target.parent)
 
 
-def _include_uploads(copy: sqlite3.Connection, files: FileUploads) -> None:
+def _waiting(store: sqlite3.Connection) -> list[str]:
+    rows = store.execute("SELECT id FROM jobs WHERE status IN ('queued', 'running')")
+    return [job_id for (job_id,) in rows]
+
+
+def _include_uploads(
+    copy: sqlite3.Connection, files: FileUploads, held: dict[str, Body | None]
+) -> None:
     # This tells the server that opens the copy to move them out again.
     copy.execute("PRAGMA user_version = 0")
-    waiting = copy.execute("SELECT id FROM jobs WHERE status IN ('queued', 'running')").fetchall()
-    for (job_id,) in waiting:
+    for job_id in _waiting(copy):
+        body = held.get(job_id) or files.load(job_id) or b""
         copy.executemany(
             "REPLACE INTO uploads (job_id, part, created_at, data) VALUES (?, ?, 0, ?)",
-            ((job_id, *part) for part in enumerate(blocks(files.load(job_id) or b""))),
+            ((job_id, *part) for part in enumerate(blocks(body))),
         )

@@ -36,7 +36,8 @@ class FileUploads:
     """A file for each job, which only the server's user can read."""
 
     def __init__(self, database_file: Path) -> None:
-        self.folder = database_file.with_name("uploads")
+        # Strays in it are deleted, so its name must be one that no user's own folder has.
+        self.folder = database_file.with_name(f"{database_file.name}-uploads")
 
     def save(self, job_id: str, body: Body) -> None:
         path = self.folder / job_id

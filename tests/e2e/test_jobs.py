@@ -73,7 +73,7 @@ def test_a_job_leaves_none_of_its_rows_in_the_data_folder(server, client):
         client.train(table, target=target, ignore="ssn", n_estimators=2, wait=False)
         for target in "yzy"
     )
-    uploads = server.folder / "data/uploads"
+    uploads = server.folder / "data/stumpboost.db-uploads"
     assert set(server.files_holding(b"private-")) == {
         j["id"] for j in (cancelled, failing, passing)
     }
@@ -144,7 +144,7 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
         assert all(
             ids[name] == job_when(server, job, ended)["model_id"] for name, job in jobs.items()
         )
-        uploads = server.folder / "data/uploads"
+        uploads = server.folder / "data/stumpboost.db-uploads"
         assert eventually(lambda: not workflows(server) and not any(uploads.iterdir()))
 
 

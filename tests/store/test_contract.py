@@ -1,5 +1,6 @@
 """What the store promises, on SQLite and on PostgreSQL alike."""
 
+import sqlite3
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,7 @@ from service.jobs.recovery import expire_jobs, recover_jobs
 from service.options.aliases import AliasOptions
 from service.settings import Settings
 from service.store import schema
+from service.store.backup import back_up
 from service.store.documents import read_document
 from service.store.live import KEPT_HOURS, LiveCounts
 from service.store.setup import set_up
@@ -184,6 +186,34 @@ def test_an_upload_with_no_job_is_dropped_only_once_none_can_follow(context, mon
     monkeypatch.setattr("service.store.jobs._ORPHAN_SECONDS", -1)
     context.jobs.drop_leftovers()
     assert not uploads(context)
+
+
+def test_a_users_own_files_in_the_data_folder_are_left_alone(context, tmp_path, monkeypatch):
+    (tmp_path / "uploads").mkdir(exist_ok=True)
+    (own := tmp_path / "uploads" / uuid.uuid4().hex).touch()
+    monkeypatch.setattr("service.store.jobs._ORPHAN_SECONDS", -1)
+    context.jobs.drop_leftovers()
+    assert own.exists()
+
+
+@pytest.mark.parametrize("store_settings", [{}], ids=["sqlite"])
+def test_a_back_up_has_the_table_of_a_job_that_ends_meanwhile(context, tmp_path, monkeypatch):
+    job, connect = add_job(context), sqlite3.connect
+    (restored := tmp_path / "restored").mkdir()
+
+    def end_the_job_once_it_is_copied(file):
+        if file != context.database.file:
+            monkeypatch.undo()
+            context.jobs.cancel(job.id)
+        return connect(file)
+
+    monkeypatch.setattr(sqlite3, "connect", end_the_job_once_it_is_copied)
+    back_up(context.database, restored / "stumpboost.db")
+    assert not uploads(context)
+    copy = Context(Settings(data_dir=restored))
+    set_up(copy.database, copy.settings)
+    assert copy.jobs.load(job.id)[1][:] == b"x,y\n"
+    copy.database.engine.dispose()
 
 
 def test_live_counts_add_up_by_hour_expire_and_go_with_their_model(context, monkeypatch):

@@ -9,8 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 
 from core.model.document import FORMAT_VERSION
+from service.settings import Settings
+from service.store.database import Database
 from tests.servers import Process, Server, eventually
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -86,6 +91,26 @@ def test_a_store_opens_with_its_aliases_versions_and_waiting_job(release, store,
             assert server.http.post("/models", content=document.content).status_code == 200
         events = server.http.get("/models/adaboost-two/history").json()["items"]
         assert {1, 2, 4} <= {event["version"] for event in events if event["action"] == "created"}
+
+
+def test_a_postgresql_store_of_0_1_0_opens_with_its_waiting_job(postgres, tmp_path):
+    release, url = FIXTURES / "0.1.0", postgres.new_database()
+    old = sa.create_engine(f"sqlite:///{unpacked(release, tmp_path)}", poolclass=sa.NullPool)
+    database, tables = Database(Settings(database_url=url)), sa.MetaData()
+    with old.connect() as source, database.transaction() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "service.store:migrations")
+        command.upgrade(config, "0001")
+        tables.reflect(connection, only=lambda name, _: name != "alembic_version")
+        for table in tables.sorted_tables:
+            rows = source.execute(sa.select(table)).mappings().all()
+            connection.execute(table.insert(), rows)
+        connection.exec_driver_sql("SELECT setval('models_seq_seq', max(seq)) FROM models")
+    database.engine.dispose()
+    with Server(tmp_path, database_url=url, job_lease_seconds=1.5) as server:
+        model_id = eventually(lambda: server.http.get("/jobs").json()["items"][0]["model_id"])
+        assert server.http.get(f"/models/{model_id}").json()["version"] == 4
+        assert_same_predictions(server.http, release)
 
 
 def test_an_upgrade_scrubs_the_uploads_that_0_1_0_left_in_its_file_and_log(tmp_path):
