@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
+from service.api.bodies import unless_abandoned
 from service.api.declarations import files
 from service.api.parameters import Ref, only
 from service.api.state import StateDep
@@ -19,8 +20,10 @@ router = APIRouter(prefix="/models/{ref}", tags=["Explain and export"])
     responses=files(*MEDIA_TYPES.values()),
     dependencies=only(ExportOptions),
 )
-async def export(state: StateDep, ref: Ref, options: Annotated[ExportOptions, Query()]) -> Response:
+async def export(
+    request: Request, state: StateDep, ref: Ref, options: Annotated[ExportOptions, Query()]
+) -> Response:
     """The whole model as an ONNX graph, as one SELECT over `table`, or as a scorecard in CSV."""
-    file = await state.helpers.run(export_file, ref, options)
+    file = await unless_abandoned(request, state.viewers.run(export_file, ref, options))
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.body, media_type=MEDIA_TYPES[options.format], headers=headers)

@@ -1,9 +1,12 @@
 """A model watched as it scores."""
 
+import asyncio
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from core.errors import UnavailableError
 from service.actions import live
 from service.actions.live import LiveDrift
 from service.api.parameters import Ref
@@ -18,7 +21,10 @@ Hours = Annotated[
 
 
 @router.get("/models/{ref}/drift")
-def live_drift(state: StateDep, ref: Ref, hours: Hours = 24) -> LiveDrift:
+async def live_drift(state: StateDep, ref: Ref, hours: Hours = 24) -> LiveDrift:
     """How far the rows that the model has scored, on all replicas, are from its training rows."""
-    state.context.live.flush()
-    return live.live_drift(state.context, ref, hours)
+    state.tally.flush()
+    # A store that is full can still be read.
+    with suppress(UnavailableError):
+        await asyncio.to_thread(state.context.live.flush)
+    return await asyncio.to_thread(live.live_drift, state.context, ref, hours)

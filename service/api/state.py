@@ -1,6 +1,7 @@
 """What the routes of one API process share."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -18,16 +19,21 @@ class State:
         self.tally = Tally(self.context)
         self.batcher = Batcher(self.tally)
         self.telemetry = Telemetry(self.context)
-        # Apart, so that scoring a large batch never waits behind training.
-        self.helpers, self.trainers = Helpers(pool), Helpers(pool)
+        # Apart, so that none waits behind another: work on a caller's table, training, and
+        # views of a stored model, such as pages and exports.
+        self.helpers, self.trainers, self.viewers = Helpers(pool), Helpers(pool), Helpers(pool)
         self.lanes = {"quick helper": Helpers(pool), "helper": self.helpers}
         # The requests whose bodies are on their way or in hand.
         self.bodies = self.bytes_in_flight = 0
         self.intake = asyncio.Semaphore(2)
+        # Threads of their own, since the usual ones may all be waiting to write to the store.
+        self._loaders = ThreadPoolExecutor(thread_name_prefix="loader")
 
     async def model(self, ref: str) -> Compiled:
         registry = self.context.registry
-        return registry.cached(ref) or await asyncio.to_thread(registry.get, ref)
+        if compiled := registry.cached(ref):
+            return compiled
+        return await asyncio.get_running_loop().run_in_executor(self._loaders, registry.get, ref)
 
     async def catch_up(self) -> None:
         """After a write, so that the caller's next request sees it."""

@@ -39,7 +39,6 @@ class Pool:
         self.context = context
         self._idle: dict[Channel, asyncio.TimerHandle] = {}
         self._orders: socket.socket
-        self._draws: bool
         self._drawing: asyncio.TimerHandle | None = None
         self._start_template()
 

@@ -7,15 +7,16 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from core.errors import ConflictError, InvalidInputError, NotFoundError, listed, quoted
-from core.model.document import Model
+from core.model.document import Summary
 from core.model.labels import label_text
 from service.options.aliases import AliasOptions
-from service.store.documents import read_document
 from service.store.history import record
 from service.store.refs import LATEST, PRODUCTION, announce, resolve
 from service.store.schema import aliases, models
 
 _Row = sa.Row[*tuple[Any, ...]]
+# Without the document: parsing a large one would hold up scoring, just as its model goes live.
+_VERSIONS = sa.select(models.c.id, models.c.version, models.c.summary)
 
 
 class Alias(BaseModel):
@@ -37,7 +38,7 @@ def move(
     new_features = []
     if not old or old.id != new.id:
         if old:
-            new_features = _compare(read_document(old.document), read_document(new.document), to)
+            new_features = _compare(_summary(old), _summary(new), to)
         connection.execute(aliases.delete().filter_by(name=name, alias=alias))
         connection.execute(aliases.insert().values(name=name, alias=alias, model_id=new.id))
         previous = old.version if old else None
@@ -65,13 +66,13 @@ def remove(
 
 
 def _holder(connection: sa.Connection, name: str, alias: str) -> _Row | None:
-    query = sa.select(models).join(aliases).where(aliases.c.name == name, aliases.c.alias == alias)
+    query = _VERSIONS.join(aliases).where(aliases.c.name == name, aliases.c.alias == alias)
     return connection.execute(query).first()
 
 
 def _chosen(connection: sa.Connection, name: str, to: AliasOptions) -> _Row:
     model_id = to.model_id or resolve(connection, f"{name}@{to.version}")
-    model = connection.execute(sa.select(models).filter_by(id=model_id, name=name)).first()
+    model = connection.execute(_VERSIONS.filter_by(id=model_id, name=name)).first()
     if not model:
         raise NotFoundError(f"No version of {quoted(name)} has the id {quoted(model_id)}.")
     if to.version not in (None, model.version):
@@ -79,7 +80,11 @@ def _chosen(connection: sa.Connection, name: str, to: AliasOptions) -> _Row:
     return model
 
 
-def _compare(old: Model, new: Model, to: AliasOptions) -> list[str]:
+def _summary(row: _Row) -> Summary:
+    return Summary.model_validate_json(row.summary)
+
+
+def _compare(old: Summary, new: Summary, to: AliasOptions) -> list[str]:
     """The columns that only `new` needs. Raises, unless forced, if it gives other answers."""
     sent = set(old.inputs)
     added = [name for name in new.inputs if name not in sent]
@@ -94,7 +99,7 @@ def _compare(old: Model, new: Model, to: AliasOptions) -> list[str]:
     return added
 
 
-def _prediction(model: Model) -> str:
+def _prediction(model: Summary) -> str:
     kind = (
         f"the classes {listed([*map(label_text, model.classes)])}" if model.classes else "amounts"
     )
