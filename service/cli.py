@@ -46,7 +46,8 @@ def main() -> None:
             _show_key(settings)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        sys.exit(f"STUMPBOOST_{str(error['loc'][0]).upper()} is not valid: {error['msg']}.")
+        cause = error["msg"].removeprefix("Value error, ")
+        sys.exit(f"STUMPBOOST_{str(error['loc'][0]).upper()} is not valid: {cause}.")
     except UnavailableError as error:
         sys.exit(f"The store cannot be opened: {getattr(error.__cause__, 'orig', error)}")
     except (StumpboostError, OSError) as error:

@@ -76,6 +76,13 @@ class Settings(BaseModel):
             raise ValueError("it should be a path such as /ml/stumpboost")
         return path
 
+    @field_validator("database_url")
+    @classmethod
+    def _of_postgresql(cls, url: str | None) -> str | None:
+        if url and not re.match(r"postgres(ql)?(\+\w+)?://", url):
+            raise ValueError("it should be like postgresql://user:password@host/database")
+        return url
+
     @field_validator("data_dir")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:

@@ -104,7 +104,9 @@ class Worker:
         """Until training ends, or the job is cancelled or given to another worker."""
         while not wait([training], _HEARTBEAT_SECONDS).done:
             if self._out_of_time.is_set():
-                raise UnavailableError("The worker is stopping.")
+                # The job is not at fault, so it goes back even from its last attempt.
+                self._context.jobs.retry(job_id, attempt, self._context.queue.enqueue)
+                return
             with suppress(UnavailableError):
                 if not self._context.jobs.heartbeat(job_id, attempt):
                     return

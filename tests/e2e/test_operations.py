@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from tests.client import TEXTBOOK, Client, as_body, mixed_table
-from tests.servers import COMMAND, Server, eventually
+from tests.servers import COMMAND, Process, Server, eventually
 
 ROW = {"x": [4]}
 
@@ -77,13 +77,34 @@ def test_sigterm_lets_a_waiting_request_and_a_job_finish(tmp_path):
 
 
 def test_a_job_that_outlasts_the_drain_goes_back_to_the_queue(tmp_path):
-    with Server(tmp_path, drain_seconds=1) as server:
+    with Server(tmp_path, drain_seconds=1, job_attempts=1) as server:
         Client(server.http).train(mixed_table(50_000), n_estimators=50_000, wait=False)
         eventually(lambda: "Job started" in server.log.read_text())
         server.process.terminate()
         assert server.process.wait(60) == 0
     with closing(sqlite3.connect(tmp_path / "data/stumpboost.db")) as store:
         assert store.execute("SELECT status, attempt FROM jobs").fetchall() == [("queued", 2)]
+
+
+def test_a_model_is_loaded_and_scored_while_many_requests_wait_to_write(tmp_path):
+    # More than asyncio has threads for.
+    writers = min(32, os.cpu_count() + 4) + 1
+    with Server(tmp_path, "--no-worker") as server, ThreadPoolExecutor(writers) as pool:
+        client = Client(server.http)
+        client.train(TEXTBOOK, name="m", n_estimators=3)
+        with closing(sqlite3.connect(tmp_path / "data/stumpboost.db")) as store:
+            store.execute("BEGIN IMMEDIATE")
+            jobs = [pool.submit(client.train, TEXTBOOK, wait=False) for _ in range(writers)]
+            eventually(lambda: len(server.files_holding(b'"rows":[[0,1]')) >= writers - 1)
+            assert client.ok("/predict", ROW, model="m")["predictions"][0]["label"] == -1
+        assert [job.result()["status"] for job in jobs] == ["queued"] * writers
+
+
+def test_a_database_url_of_another_kind_is_refused_without_being_shown(tmp_path):
+    with Process(tmp_path, "worker", database_url="mysql://me:secret@127.0.0.1:1/db") as worker:
+        assert worker.process.wait(60) == 1
+    assert "DATABASE_URL is not valid: it should be like postgresql://" in worker.log.read_text()
+    assert "secret" not in worker.log.read_text()
 
 
 def test_loaded_models_score_while_postgresql_is_down_or_frozen(tmp_path, postgres):
