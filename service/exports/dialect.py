@@ -75,7 +75,7 @@ class Dialect(ABC):
         return self.pick(self.case(value, lookup), numbers)
 
 
-def listed(numbers: Iterable[float]) -> str:
+def with_commas(numbers: Iterable[float]) -> str:
     """For an array in one string, which is far quicker to plan than a literal for each number."""
     return ",".join(map(repr, numbers))
 

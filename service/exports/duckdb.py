@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from core.arrays import Ints
-from service.exports.dialect import Dialect, listed, spliced_text
+from service.exports.dialect import Dialect, spliced_text, with_commas
 from service.exports.lookups import Lookup
 
 
@@ -60,4 +60,4 @@ def _search(value: str, lookup: Lookup) -> str:
 
 
 def _list(numbers: Iterable[float], kind: str) -> str:
-    return f"('[{listed(numbers)}]'::{kind}[])"
+    return f"('[{with_commas(numbers)}]'::{kind}[])"

@@ -5,7 +5,7 @@ import math
 
 from core.arrays import Ints
 from core.errors import InvalidInputError, quoted
-from service.exports.dialect import Dialect, listed, plain_text
+from service.exports.dialect import Dialect, plain_text, with_commas
 from service.exports.lookups import Lookup
 
 
@@ -44,9 +44,9 @@ class PostgreSQL(Dialect):
             present = f"coalesce(({keys}::jsonb ->> {value})::int, 1)"
         else:
             # width_bucket closes its ranges on the left, so each starts one float above its edge.
-            starts = listed(math.nextafter(edge, math.inf) for edge in lookup.edges)
+            starts = with_commas(math.nextafter(edge, math.inf) for edge in lookup.edges)
             present = f"width_bucket({value}::float8, '{{{starts}}}'::float8[]) + 1"
         return f"CASE WHEN {value} IS NULL THEN {lookup.missing + 1} ELSE {present} END"
 
     def pick(self, position: str, numbers: Ints) -> str:
-        return f"('{{{listed(numbers.tolist())}}}'::int8[])[{position}]"
+        return f"('{{{with_commas(numbers.tolist())}}}'::int8[])[{position}]"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from core.arrays import Ints
 from core.errors import InvalidInputError, quoted
-from service.exports.dialect import Dialect, listed
+from service.exports.dialect import Dialect, with_commas
 from service.exports.lookups import Lookup
 
 # Spark replaces ${name} with a variable before it parses a query, even between quotes.
@@ -67,7 +67,7 @@ class Spark(Dialect):
             # A binary search as a loop. Past the end of the edges is NULL, which no value is above.
             edge = f"try_element_at({_array(lookup.edges)}, i + n - 1)"
             step = f"(i, n) -> if({value} > {edge}, i + n, i)"
-            present = f"aggregate(array({listed(lookup.strides)}), 1, {step})"
+            present = f"aggregate(array({with_commas(lookup.strides)}), 1, {step})"
         return f"if({value} IS NULL, {lookup.missing + 1}, {present})"
 
     def pick(self, position: str, numbers: Ints) -> str:
@@ -77,4 +77,4 @@ class Spark(Dialect):
 
 
 def _array(numbers: Iterable[float]) -> str:
-    return f"CAST(split('{listed(numbers)}', ',') AS ARRAY<DOUBLE>)"
+    return f"CAST(split('{with_commas(numbers)}', ',') AS ARRAY<DOUBLE>)"
