@@ -47,19 +47,30 @@ def qualities(model: Summary) -> dict[str, Quality]:
     return {word: quality for word, quality in found.items() if quality}
 
 
+def baseline_for(model: Summary, basis: str | None) -> tuple[str, Quality]:
+    """What guessing gets on a set of rows, and the word for the rows that it was measured on.
+
+    Held-out rows are drawn from the training rows, so they share their baseline.
+    """
+    metrics = model.metrics
+    own = {"Test": metrics.test_baseline, "Later": metrics.later_baseline}.get(basis or "")
+    return (basis, own) if basis and own else ("Training", metrics.baseline)
+
+
 def leading(model: Summary, basis: str | None) -> list[Figure]:
     """The first few figures on one set of rows, beside the baseline's."""
     quality = qualities(model).get(basis or "")
+    _, baseline = baseline_for(model, basis)
     return [
-        Figure(name, value, _figure(model.metrics.baseline, field))
+        Figure(name, value, _figure(baseline, field))
         for field, name in _NAMES.items()
         if quality and (value := _figure(quality, field))
     ][:_LEADING]
 
 
-def by_basis(model: Summary) -> dict[str, list[str | None]]:
+def by_basis(model: Summary, baseline: Quality) -> dict[str, list[str | None]]:
     """Each figure on each set of rows, and last for the baseline."""
-    columns = [*qualities(model).values(), model.metrics.baseline]
+    columns = [*qualities(model).values(), baseline]
     rows = {
         name: [_figure(quality, field) for quality in columns] for field, name in _NAMES.items()
     }

@@ -39,6 +39,8 @@ _HEIGHT = 3.9
 def report_page(context: Context, compiled: Compiled, caller: Caller) -> str:
     model, scorer = compiled.model, compiled.scorer
     qualities = figures.qualities(model)
+    best = next(iter(qualities), None)
+    baseline_rows, baseline = figures.baseline_for(model, best)
     shapes, pairs = _drawn_terms(scorer)
     features = tables.feature_entries(compiled.explainer)
     listed = {entry.name for entry in features}
@@ -49,8 +51,9 @@ def report_page(context: Context, compiled: Compiled, caller: Caller) -> str:
         links=caller.url(""),
         model=model,
         qualities=qualities,
-        leading=figures.leading(model, next(iter(qualities), None)),
-        by_basis=figures.by_basis(model),
+        leading=figures.leading(model, best),
+        by_basis=figures.by_basis(model, baseline),
+        baseline_rows=baseline_rows,
         weighted=figures.is_weighted(model),
         matrix=model.classes and model.diagnostics and figures.matrix(model, model.diagnostics),
         plots={name: _plot(draw, name) for name, draw in _drawings(compiled).items()},
