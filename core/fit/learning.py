@@ -15,7 +15,7 @@ from core.fit.folds import assign_folds, can_search, held_out
 from core.fit.holdout import Search
 from core.fit.leakage import Giveaways, copies
 from core.fit.newton import learner as newton
-from core.fit.pairs.entry import PairEntry, pair_of
+from core.fit.pairs.entry import PairEntry, pairs_of
 from core.fit.pairs.scouting import Wanted, rough_search, scout
 from core.fit.problem import Problem, Progress, between
 from core.model.losses import Target
@@ -48,16 +48,15 @@ def learn(data: Dataset, recipe: Recipe, progress: Progress) -> Learnt:
     giveaways = Giveaways(target)
     alone = giveaways.features(problem.binned)
 
-    tuned = folds is not None and not recipe.n_estimators
-    if stepped and (wanted.most or not tuned):
-        problem, stepped = _stepped(problem, folds, between(progress, 0, 0.3)), False
-        progress = between(progress, 0.3, 1)
     found: Search | None
-    if folds is None or not tuned:
+    if folds is None or recipe.n_estimators:
+        if stepped:
+            problem = _stepped(problem, folds, between(progress, 0, 0.3))
+            progress = between(progress, 0.3, 1)
         ensemble, curve, found = _fixed(problem, algorithm, folds, wanted, progress)
     else:
         if stepped:
-            ensemble, found = tuning.tune_steps(problem, algorithm, losses, folds, progress)
+            ensemble, found = tuning.tune_steps(problem, algorithm, losses, folds, wanted, progress)
         elif algorithm == "adaboost":
             ensemble, found = tuning.tune_adaboost(problem, folds, wanted, progress)
         else:
@@ -144,16 +143,11 @@ def _fixed(
 ) -> tuple[Ensemble, list[CurvePoint], Search | None]:
     """Just so many rounds on all rows. Rows are held out only to find pairs and intervals."""
     rounds, binned = problem.recipe.n_estimators or _ROUNDS_UNCHECKED, problem.binned
-    outputs = problem.target.loss.n_outputs
-    pairs = [
-        pair_of(binned, key, np.zeros((binned.offsets[-1], outputs))) for key in wanted.named or ()
-    ]
+    pairs = pairs_of(binned, wanted.named or [])
     if folds is not None and wanted.most:
         paired = scout(problem, folds, wanted, between(progress, 0, 0.5))
-        pairs, progress = (
-            paired.pairs(problem) if paired else pairs,
-            between(progress, 0.5, 1),
-        )
+        pairs = paired.pairs(problem) if paired else pairs
+        progress = between(progress, 0.5, 1)
     if algorithm == "adaboost":
         return *adaboost.fixed(problem, rounds, pairs, progress), None
     keys = [pair.key for pair in pairs]

@@ -15,8 +15,9 @@ _POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _FLOOR_QUANTILE = 0.05
 
 
-def residuals(target: Target, logits: Floats) -> Residuals:
-    """From rows that the `logits` were not learnt on."""
+def residuals(target: Target, logits: Floats, either_way: bool = False) -> Residuals:
+    """From rows that the `logits` were not learnt on. With `either_way`, each error also counts
+    with the opposite sign, as a trend that caused it may turn."""
     predicted = target.predictions(logits)[:, 0]
     errors = target.values - predicted
     power, floor = _growth(target, predicted, np.abs(errors))
@@ -25,10 +26,13 @@ def residuals(target: Target, logits: Floats) -> Residuals:
     edges = np.unique(np.quantile(predicted, np.arange(1, bands) / bands, method="lower"))
     edges = edges[edges < predicted.max()]
     band = edges.searchsorted(predicted)
-    quantiles = [
-        significant(_quantiles(errors[band == k], target.weights[band == k]), 8).tolist()
-        for k in range(len(edges) + 1)
-    ]
+    signs, quantiles = [1, -1] if either_way else [1], []
+    for rows in (band == k for k in range(len(edges) + 1)):
+        own, weights = (
+            np.outer(signs, errors[rows]).ravel(),
+            np.tile(target.weights[rows], len(signs)),
+        )
+        quantiles.append(significant(_quantiles(own, weights), 8).tolist())
     return Residuals(power=power, floor=floor, edges=edges.tolist(), quantiles=quantiles)
 
 

@@ -1,7 +1,7 @@
 """Few, round steps: merges each feature's bins where its fitted shape loses least by it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from core.arrays import Floats, Ints, sum_by
 from core.fit.binning import Binned, BinnedColumn, with_others
 from core.fit.holdout import Fits
+from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Tables
 from core.fit.quantiles import even_cuts
 from core.model.calendar import DAY_SECONDS
@@ -20,21 +21,35 @@ _PRICE = 0.03
 
 @dataclass(frozen=True)
 class Stepped:
-    """A problem with merged bins, and the new number of each bin of the original."""
+    """A problem with merged bins and, by column, the new number of each bin of the original."""
 
     problem: Problem
-    bins: Ints
+    bins: list[Ints]
+    _pairs: dict[Pair, Pair] = field(default_factory=dict)
+
+    def unmerged(self, fit: Tables) -> Tables:
+        """The same logits, over the original's bins."""
+        binned = self.problem.binned
+        for pair in fit.by_pair.keys() - self._pairs.keys():
+            first, second = (
+                replace(side, level_of_bin=side.level_of_bin[self.bins[binned.positions[side.key]]])
+                for side in pair.sides
+            )
+            self._pairs[pair] = Pair((first, second))
+        by_bin = [fit.by_bin[binned.span(i)][own] for i, own in enumerate(self.bins)]
+        by_pair = {self._pairs[pair]: table for pair, table in fit.by_pair.items()}
+        return Tables(fit.prior, np.concatenate(by_bin), by_pair)
 
 
 class SteppedFits:
     """Fits that each have their own steps. Their tables are given over the original's bins."""
 
     def __init__(self, fits: list[Fits], stepped: list[Stepped]) -> None:
-        self._fits, self._bins = fits, [own.bins for own in stepped]
+        self._fits, self._stepped = fits, stepped
 
     def tables(self) -> list[Tables]:
-        tables = (fit.tables()[0] for fit in self._fits)
-        return [Tables(t.prior, t.by_bin[bins]) for t, bins in zip(tables, self._bins, strict=True)]
+        fits = zip(self._fits, self._stepped, strict=True)
+        return [own.unmerged(*fit.tables()) for fit, own in fits]
 
     def advance(self) -> bool:
         return any([fit.advance() for fit in self._fits])  # noqa: C419
@@ -65,11 +80,8 @@ def with_few_steps(problem: Problem, fit: Tables) -> Stepped:
 
     steps = [steps_of(*each) for each in enumerate(binned.columns)]
     merged = Binned([column.merged(own) for column, own in zip(binned.columns, steps, strict=True)])
-    bins = [
-        with_others(own, len(column.mass)) + start
-        for column, own, start in zip(binned.columns, steps, merged.offsets, strict=False)
-    ]
-    return Stepped(replace(problem, binned=merged), np.concatenate(bins))
+    bins = [with_others(own, len(c.mass)) for c, own in zip(binned.columns, steps, strict=True)]
+    return Stepped(replace(problem, binned=merged), bins)
 
 
 def with_round_edges(problem: Problem) -> Problem:

@@ -13,8 +13,9 @@ from core.fit.folds import LONG_ROWS, held_out
 from core.fit.holdout import Fits, Search
 from core.fit.newton import learner as newton
 from core.fit.pairs import scouting, selection
+from core.fit.pairs.entry import pairs_of
 from core.fit.pairs.grid import Pair, PairKey
-from core.fit.pairs.scouting import Wanted
+from core.fit.pairs.scouting import Paired, Wanted
 from core.fit.problem import Problem, Progress, Tables, between
 from core.model.losses import Loss, SquaredLoss
 from core.model.recipe import Algorithm
@@ -73,26 +74,53 @@ def tune_adaboost(
 
 
 def tune_steps(
-    problem: Problem, algorithm: Algorithm, losses: list[Loss], folds: Ints, progress: Progress
+    problem: Problem,
+    algorithm: Algorithm,
+    losses: list[Loss],
+    folds: Ints,
+    wanted: Wanted,
+    progress: Progress,
 ) -> tuple[Ensemble, Search]:
-    """Each fold chooses steps from its own fit, so held-out rows judge that choice too."""
+    """Each fold chooses its own steps and pairs, so held-out rows judge that choice too."""
     fine, rough = _with_best_loss(
-        problem.at_default_rate(), losses, folds, between(progress, 0, 0.4)
+        problem.at_default_rate(), losses, folds, between(progress, 0, 0.3)
     )
     problem, voting = replace(problem, target=fine.target), algorithm == "adaboost"
     by_fold = [steps.with_few_steps(problem, fit) for fit in rough.fits]
-    fits: list[Fits] = [
-        (adaboost if voting else newton).start(own.problem, [rows])
-        for own, rows in zip(by_fold, rough.held, strict=True)
-    ]
-    schedule = adaboost.schedule(problem) if voting else newton.with_steps(problem)
-    found = holdout.search(
-        steps.SteppedFits(fits, by_fold), problem, rough.held, schedule, between(progress, 0.4, 0.8)
-    )
+
+    def search(paired: Paired | None, progress: Progress) -> Search:
+        fits: list[Fits] = []
+        pairs = paired.by_fold(fine, wanted) if paired else [[] for _ in by_fold]
+        for own, rows, chosen in zip(by_fold, rough.held, pairs, strict=True):
+            keys = [pair.key for pair in chosen]
+            if voting:
+                fits.append(
+                    adaboost.start(own.problem, [rows], [pairs_of(own.problem.binned, keys)])
+                )
+            else:
+                entry = paired.entry.again(own.problem, keys) if paired else None
+                fits.append(newton.start(own.problem, [rows], entry))
+        schedule = (
+            newton.with_pairs(problem, paired.entry) if paired else newton.with_steps(problem)
+        )
+        if voting:
+            schedule = adaboost.schedule(problem, len(pairs[0]))
+        return holdout.search(
+            steps.SteppedFits(fits, by_fold), problem, rough.held, schedule, progress
+        )
+
+    found = search(None, between(progress, 0.3, 0.5))
+    if paired := scouting.find_pairs(fine, rough, wanted, between(progress, 0.5, 0.65)):
+        with_pairs = search(paired, between(progress, 0.65, 0.8))
+        # Pairs that helped on fine bins may not on a few steps.
+        helps = wanted.named or holdout.gain_z(problem.target, found, with_pairs) > 0
+        found, paired = (with_pairs, paired) if helps else (found, None)
     stepped, progress = stepped_like(problem, rough.fits), between(progress, 0.8, 1)
+    keys = paired.keys if paired else []
     if voting:
-        return adaboost.final(stepped, found, [], progress), found
-    tables, _ = newton.refit(stepped, found.rounds, None, progress)
+        return adaboost.final(stepped, found, pairs_of(stepped.binned, keys), progress), found
+    entry = paired.entry.again(stepped, keys) if paired else None
+    tables, _ = newton.refit(stepped, found.rounds, entry, progress)
     return newton.ensemble(stepped, tables.times(found.temperature), found.stop_reason), found
 
 

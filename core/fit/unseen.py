@@ -84,7 +84,7 @@ def with_later_figures(model: Model, earlier: Model, split: TimeSplit) -> Model:
             *model.warnings,
         ]
         if not model.classes:
-            update["residuals"] = residuals(judged.target, judged.logits)
+            update["residuals"] = residuals(judged.target, judged.logits, either_way=True)
     return model.model_copy(update=update)
 
 

@@ -87,13 +87,14 @@ class Compiler:
         """Changes with anything that changes a prediction."""
         model, sums = self._model, self._centred_sums(slice(None))[0]
         reading = model.classes, model.loss, model.scale, model.threshold, model.non_negative
-        digest = hashlib.sha256(ascii(reading).encode())
+        digest = hashlib.sha256(ascii((*reading, bool(model.exposure), self.grid_axes)).encode())
         for axis in self.axes:
-            digest.update(ascii(axis.categories).encode())
+            digest.update(ascii((axis.part, axis.categories)).encode())
             digest.update(np.array(axis.bins.edges + axis.bins.special, "<f8").tobytes())
         mains = [sums.by_axis.get(i, self._zeros(axis)) for i, axis in enumerate(self.axes)]
         levels = [side.level_of_bin for sides in self.sides for side in sides]
-        for numbers in (sums.constant, *mains, *sums.by_grid, *levels):
+        weights = [grid.weights for grid in model.grids]
+        for numbers in (sums.constant, *mains, *sums.by_grid, *levels, *weights):
             digest.update(np.asarray(numbers, "<f8").tobytes())
         return digest.hexdigest()
 

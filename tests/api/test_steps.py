@@ -115,3 +115,16 @@ def test_an_empty_range_at_the_end_scores_as_its_neighbour(client, options):
     below, least, most, above = client.scores(model, {"x": [-9, 0, 9, 99]})
     assert (below, above) == pytest.approx((least, most), abs=0.01)
     assert "10,000" in client.refused("/train", table, target="y", cuts={"x": list(range(10_001))})
+
+
+@pytest.mark.parametrize("algorithm", ["adaboost", "logitboost"])
+def test_steps_with_pairs_are_judged_on_rows_that_did_not_choose_them(client, algorithm):
+    rng = np.random.default_rng(0)
+    shops = {f"shop{k}": np.char.add("s", rng.integers(30, size=300).astype(str)) for k in range(4)}
+    options = {"algorithm": algorithm, "max_steps": 4, "pairs": 2}
+    noise = client.train(shops | {"y": rng.random(300) < 0.5}, **options)
+    assert noise["metrics"]["held_out"]["auc"] < 0.62
+    a, b = rng.uniform(-1, 2, (2, 600))
+    real = client.train({"a": a, "b": b, "y": (a * b > 0) ^ (rng.random(600) < 0.1)}, **options)
+    assert real["pairs"] == [["a", "b"]]
+    assert real["metrics"]["held_out"]["accuracy"] > 0.82

@@ -106,8 +106,11 @@ class AdaBoost:
         self._scale = np.tile([1 / (target.loss.n_classes - 1), 1.0], (target.loss.n_outputs, 1))
         if balanced:
             mass = target.take(rows).class_mass()
-            positive = mass[-target.loss.n_outputs :]
-            self._scale[:, 0] = positive / np.maximum(mass.sum() - positive, mass.sum() * 1e-12)
+            # A class may have no row here, as when it first occurs among later rows.
+            positive, least = mass[-target.loss.n_outputs :], mass.sum() * 1e-12
+            self._scale[:, 0] = np.where(positive, positive, least) / np.maximum(
+                mass.sum() - positive, least
+            )
         self._reset: _LogisticReset | None = None
         self._rebuild()
         if balanced and pairs:

@@ -92,7 +92,8 @@ def ensemble(problem: Problem, tables: Tables, ending: str) -> Ensemble:
         spread /= (
             1 if target.loss.name == "squared" else max(target.mean(target.values), spread, 1e-300)
         )
-        tolerance = max(_AMOUNT_TOLERANCE * spread, 1e-300)
+        # A constant target has no spread, and leaves nothing but rounding to be learnt.
+        tolerance = max(_AMOUNT_TOLERANCE * spread, 1e-13 * abs(tables.prior[0]), 1e-300)
     sums, grids, by_pair = tables.by_bin / scale, [], {}
     stumps, intercept = assembly.step_stumps(problem.binned, sums, tolerance)
     decimals = min(-math.floor(math.log10(tolerance)), 300)

@@ -69,3 +69,8 @@ def pair_of(binned: Binned, key: PairKey, effects: Floats) -> Pair:
         for side in key
     )
     return Pair((first, second))
+
+
+def pairs_of(binned: Binned, keys: list[PairKey]) -> list[Pair]:
+    """With categories in the order of their bins."""
+    return [pair_of(binned, key, np.zeros((binned.offsets[-1], 1))) for key in keys]
