@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 
 from core.model.document import NAME_PATTERN
 from service.answers.media import CSV
+from service.api.bodies import unless_abandoned
 from service.api.parameters import Before, Limit, Ref
 from service.api.state import State, StateDep
 from service.report import tasks
@@ -22,7 +23,8 @@ router = APIRouter(tags=["Explain and export"])
 @router.get("/models/{ref}/report", response_class=HTMLResponse)
 async def report(request: Request, state: StateDep, ref: Ref) -> Response:
     """One self-contained page about the model. Open it in a browser, from [the front page](./)."""
-    return _page(state, await state.helpers.run(tasks.report, ref, _caller(request)))
+    work = state.viewers.run(tasks.report, ref, _caller(request))
+    return _page(state, await unless_abandoned(request, work))
 
 
 @router.get("/", include_in_schema=False)
@@ -33,7 +35,8 @@ async def index(
     limit: Limit = 50,
     before: Before = None,
 ) -> Response:
-    return _page(state, await state.helpers.run(tasks.index, name, limit, before, _caller(request)))
+    work = state.viewers.run(tasks.index, name, limit, before, _caller(request))
+    return _page(state, await unless_abandoned(request, work))
 
 
 @router.get(f"/examples/{EXAMPLE}", include_in_schema=False)

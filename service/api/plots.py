@@ -36,9 +36,8 @@ async def plot(
     options: Annotated[PlotOptions, Query()],
 ) -> Response:
     """Decision regions, what a feature or a pair adds, importance, or a picture of quality."""
-    return _picture(
-        state, await state.helpers.run(tasks.plot, ref, kind, options, _accepted(request))
-    )
+    work = state.viewers.run(tasks.plot, ref, kind, options, _accepted(request))
+    return _picture(state, await unless_abandoned(request, work))
 
 
 @router.post(
