@@ -44,9 +44,12 @@ def run_template() -> None:
 
     The other orders are to load what draws pages, and to start afresh without it.
     """
+    # A terminal and systemd signal the whole group, and the API wants its work finished first.
+    # Helpers inherit this, so not even one that is just being forked is stopped.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     orders = socket.socket(fileno=0)
     settings: Settings = Channel(orders.dup()).receive()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for module in _PRELOADED:
         importlib.import_module(module)
     # A collection in a helper would write to, and so copy, every page that it shares.

@@ -3,7 +3,6 @@
 import ctypes
 import multiprocessing
 import os
-import signal
 import threading
 from collections.abc import Callable
 
@@ -15,12 +14,9 @@ _NICENESS = 2
 
 
 def become_child(settings: Settings) -> None:
-    """Call first in a child. It gives way to scoring, and leaves it to the parent when to stop."""
+    """Call first in a helper, which gives way to scoring."""
     configure_logging(settings)
     os.nice(_NICENESS)
-    # A terminal and systemd signal the whole group, and the parent wants its work finished first.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
 
 
 def when_orphaned(action: Callable[[], None]) -> None:

@@ -145,7 +145,10 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
             ids[name] == job_when(server, job, ended)["model_id"] for name, job in jobs.items()
         )
         uploads = server.folder / "data/stumpboost.db-uploads"
-        assert eventually(lambda: not workflows(server) and not any(uploads.iterdir()))
+        assert eventually(lambda: not workflows(server))
+        # A kill between saving a table and making its job leaves a file for a few minutes.
+        made = {job["id"] for job in server.http.get("/jobs?limit=1000").json()["items"]}
+        assert eventually(lambda: not made & {file.name for file in uploads.iterdir()})
 
 
 def test_children_end_with_a_killed_server(tmp_path):

@@ -71,9 +71,22 @@ def test_sigterm_lets_a_waiting_request_and_a_job_finish(tmp_path):
         assert waiting.result()["n_stumps"] == 5000
         assert server.process.wait(60) == 0
         assert "Job ended" in server.log.read_text()
-        assert all(
-            json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines()
-        )
+    entries = map(json.loads, server.log.read_text().splitlines())
+    # DBOS may remark on a busy machine, or on a job that it was handing out as it stopped.
+    assert [e for e in entries if e["level"] != "info" and e["logger"] != "dbos"] == []
+
+
+def test_a_signal_to_the_whole_group_stops_no_helper_that_is_about_to_start(tmp_path):
+    with Server(tmp_path) as server:
+        client = Client(server.http)
+        model = client.train(TEXTBOOK, n_estimators=3)
+        server.http.get(f"/models/{model['id']}/shapes").raise_for_status()
+        template = server.family()[1]
+        template.terminate()
+        job = client.train(TEXTBOOK, n_estimators=3, wait=False)
+        eventually(lambda: server.http.get(f"/jobs/{job['id']}").json()["model_id"])
+        assert server.family()[1] == template
+        assert template.status() != "zombie"
 
 
 def test_a_job_that_outlasts_the_drain_goes_back_to_the_queue(tmp_path):
