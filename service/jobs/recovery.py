@@ -42,4 +42,4 @@ def expire_jobs(context: Context) -> None:
 
 def _tidy(context: Context) -> None:
     context.jobs.drop_leftovers()
-    context.queue.keep_only(lambda: context.jobs.attempts(context.settings.job_lease_seconds))
+    context.queue.keep_only(lambda: context.jobs.active(context.settings.job_lease_seconds))

@@ -151,12 +151,11 @@ class JobStore:
         with self._database.transaction() as connection:
             return list(map(_job, connection.execute(query)))
 
-    def attempts(self, seconds: float) -> list[tuple[str, int]]:
-        """Those that a worker may have in hand: of open jobs, or with a heartbeat that recent."""
+    def active(self, seconds: float) -> set[str]:
+        """The ids of jobs that a worker may have in hand: open, or with so recent a heartbeat."""
         recent = jobs.c.heartbeat > self._now - seconds
         with self._database.transaction() as connection:
-            query = sa.select(jobs.c.id, jobs.c.attempt).where(OPEN | recent)
-            return [(job.id, job.attempt) for job in connection.execute(query)]
+            return set(connection.scalars(sa.select(jobs.c.id).where(OPEN | recent)))
 
     def keep_alive(self, job: Job) -> None:
         """A heartbeat that leaves the status as it is, as a job that waits in the queue needs."""

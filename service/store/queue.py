@@ -4,7 +4,7 @@ DBOS keeps the order, gives each workflow to one worker, and holds a worker to o
 cannot tell that a worker is gone for good, so that is left to heartbeats and `jobs/recovery.py`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -67,16 +67,20 @@ class Queue:
             ids = [_workflow_id(job_id, attempt)]
             return bool(self._client.list_workflows(workflow_ids=ids, status="ENQUEUED"))
 
-    def keep_only(self, attempts: Callable[[], Iterable[tuple[str, int]]]) -> None:
-        """Delete all workflows but those of `attempts`: finished, cancelled or left by a death."""
+    def keep_only(self, active_jobs: Callable[[], set[str]]) -> None:
+        """Delete the workflows of all other jobs: finished, cancelled or left by a death.
+
+        An active job keeps those of its earlier attempts too, since one may still be returning.
+        """
         with self._database.translating():
             found = self._client.list_workflows(
                 name=WORKFLOW, queue_name=QUEUE, limit=1000, load_input=False, load_output=False
             )
-            stale = {workflow.workflow_id for workflow in found}
+            ids = [workflow.workflow_id for workflow in found]
             # Asked for second, so that a job added meanwhile is not taken for one that is gone.
-            if stale := stale and stale - {_workflow_id(*attempt) for attempt in attempts()}:
-                self._client.delete_workflows(list(stale))
+            active = active_jobs() if ids else set()
+            if stale := [each for each in ids if each.partition(":")[0] not in active]:
+                self._client.delete_workflows(stale)
 
 
 def _workflow_id(job_id: str, attempt: int) -> str:
