@@ -102,7 +102,7 @@ def pairs_for(recipe: Recipe, algorithm: Algorithm, binned: Binned, n_outputs: i
         return Wanted(len(keys), list(keys.values()))
     if recipe.pairs is not None:
         return Wanted(recipe.pairs)
-    if recipe.n_estimators or recipe.trace or recipe.max_steps or recipe.min_share or recipe.cuts:
+    if recipe.n_estimators or recipe.trace or recipe.few_steps or recipe.cuts:
         return Wanted(0)
     if algorithm == "adaboost":
         return Wanted(_MOST_VOTED_PAIRS)

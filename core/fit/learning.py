@@ -6,23 +6,20 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.errors import listed, quoted
-from core.fit import checks, tuning
+from core.fit import checks, fixed, tuning
 from core.fit.adaboost import learner as adaboost
 from core.fit.assembly import Ensemble
 from core.fit.binning import Binned, Pooling, bin_dataset
 from core.fit.dataset import Dataset
-from core.fit.folds import assign_folds, can_search, held_out
+from core.fit.folds import assign_folds, can_search
 from core.fit.holdout import Search
 from core.fit.leakage import Giveaways, copies
 from core.fit.newton import learner as newton
-from core.fit.pairs.entry import PairEntry, pairs_of
-from core.fit.pairs.scouting import Wanted, rough_search, scout
-from core.fit.problem import Problem, Progress, between
+from core.fit.problem import Problem, Progress
 from core.model.losses import Target
 from core.model.recipe import Algorithm, Recipe
 from core.model.record import CurvePoint
 
-_ROUNDS_UNCHECKED = 10
 _RARE_ROWS = 10
 
 
@@ -41,21 +38,17 @@ def learn(data: Dataset, recipe: Recipe, progress: Progress) -> Learnt:
     target = Target(data.target, row_weights(data, recipe), losses[0], data.exposure)
     problem = Problem(_bin(data, recipe, algorithm), target, recipe, data.weights)
     wanted = checks.pairs_for(recipe, algorithm, problem.binned, target.loss.n_outputs)
-    stepped, warnings = bool(recipe.max_steps or recipe.min_share), list[str]()
-    folds = None
-    if not recipe.n_estimators or wanted.most or stepped or not data.classes:
+    folds, warnings = None, list[str]()
+    if not recipe.n_estimators or wanted.most or recipe.few_steps or not data.classes:
         folds = _folds(problem, data.groups, warnings)
     giveaways = Giveaways(target)
     alone = giveaways.features(problem.binned)
 
     found: Search | None
     if folds is None or recipe.n_estimators:
-        if stepped:
-            problem = _stepped(problem, folds, between(progress, 0, 0.3))
-            progress = between(progress, 0.3, 1)
-        ensemble, curve, found = _fixed(problem, algorithm, folds, wanted, progress)
+        ensemble, curve, found = fixed.fit(problem, algorithm, folds, wanted, progress)
     else:
-        if stepped:
+        if recipe.few_steps:
             ensemble, found = tuning.tune_steps(problem, algorithm, losses, folds, wanted, progress)
         elif algorithm == "adaboost":
             ensemble, found = tuning.tune_adaboost(problem, folds, wanted, progress)
@@ -98,10 +91,10 @@ def row_weights(data: Dataset, recipe: Recipe) -> Floats:
 
 def _bin(data: Dataset, recipe: Recipe, algorithm: Algorithm) -> Binned:
     pooling = (adaboost if algorithm == "adaboost" else newton).pooling(recipe, len(data.target))
-    if stepped := recipe.max_steps or recipe.min_share:
+    if recipe.few_steps:
         # Categories are merged by their effects, which a few rows would set by chance.
         pooling = Pooling(0, min(_RARE_ROWS, len(data.target) // 50 + 1))
-    binned = bin_dataset(data, recipe, pooling, calendars=not stepped)
+    binned = bin_dataset(data, recipe, pooling, calendars=not recipe.few_steps)
     if not recipe.n_estimators:
         return binned
     # With no held-out rows to ask, a calendar part is used only if a pair names it.
@@ -123,40 +116,7 @@ def _folds(problem: Problem, groups: Ints | None, warnings: list[str]) -> Ints |
     if not can_search(folds):
         notes.append(
             f"There are too few rows{' or groups' * (groups is not None)} to hold any "
-            f"out, so {_ROUNDS_UNCHECKED} rounds were run and quality on new rows is unknown."
+            f"out, so {fixed.DEFAULT_ROUNDS} rounds were run and quality on new rows is unknown."
         )
     warnings += [] if problem.recipe.n_estimators else notes
     return folds if can_search(folds) else None
-
-
-def _stepped(problem: Problem, folds: Ints | None, progress: Progress) -> Problem:
-    fine = problem.at_default_rate()
-    if folds is None:
-        fits = [newton.refit(fine, _ROUNDS_UNCHECKED, None, progress, growing=False)[0]]
-    else:
-        fits = rough_search(fine, folds, progress).fits
-    return tuning.stepped_like(problem, fits)
-
-
-def _fixed(
-    problem: Problem, algorithm: Algorithm, folds: Ints | None, wanted: Wanted, progress: Progress
-) -> tuple[Ensemble, list[CurvePoint], Search | None]:
-    """Just so many rounds on all rows. Rows are held out only to find pairs and intervals."""
-    rounds, binned = problem.recipe.n_estimators or _ROUNDS_UNCHECKED, problem.binned
-    pairs = pairs_of(binned, wanted.named or [])
-    if folds is not None and wanted.most:
-        paired = scout(problem, folds, wanted, between(progress, 0, 0.5))
-        pairs = paired.pairs(problem) if paired else pairs
-        progress = between(progress, 0.5, 1)
-    if algorithm == "adaboost":
-        return *adaboost.fixed(problem, rounds, pairs, progress), None
-    keys = [pair.key for pair in pairs]
-    entry = PairEntry(problem, 0, len(keys), keys, len(keys)) if keys else None
-    found = None
-    if folds is not None and not problem.target.loss.n_classes:
-        held = held_out(folds, problem.cells > newton.CROSS_VALIDATION_CELLS // 10)
-        found = newton.held_out_after(problem, held, rounds, entry, between(progress, 0, 0.5))
-        progress = between(progress, 0.5, 1)
-    tables, curve = newton.refit(problem, rounds, entry, progress, growing=False)
-    ending = f"Ran all {rounds:,} rounds." if curve[-1].rounds == rounds else "No stump can help."
-    return newton.ensemble(problem, tables, ending), curve, found

@@ -61,6 +61,8 @@ def with_few_steps(problem: Problem, fit: Tables) -> Stepped:
     gradients, curvatures = target.loss.derivatives(target, fit.logits(binned))
     # In these units, a squared error is twice the log-likelihood that it costs.
     noise = target.mean(np.square(gradients).sum(axis=1)) / target.mean(curvatures.sum(axis=1))
+    # A perfect fit has no noise, but its effects are still only as exact as floats are.
+    noise = max(noise, float(np.square(fit.by_bin).max()) * 1e-30)
     information = curvatures.mean(axis=1) * target.weights / (noise + 1e-300)
     least_mass = (recipe.min_share or 0) * binned.columns[0].mass.sum() * (1 - 1e-12)
 

@@ -82,3 +82,8 @@ class Recipe(BaseModel):
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Decides which rows are held out.")
     trace: bool = Field(False, description="AdaBoost on small tables: show every round.")
+
+    @property
+    def few_steps(self) -> bool:
+        """Whether each feature's bins are to be merged into a few steps."""
+        return bool(self.max_steps or self.min_share)

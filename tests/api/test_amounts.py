@@ -10,6 +10,12 @@ from tests.client import mixed_table
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 
 
+def covered(client, model, table, asked):
+    """Whether each row's target lies within its interval."""
+    found = client.predict(model, table, interval=asked)
+    return np.array([p["lower"] <= y <= p["upper"] for p, y in zip(found, table["y"], strict=True)])
+
+
 def claims(rows, seed=0, loss="poisson"):
     rng = np.random.default_rng(seed)
     area, car, years = (
@@ -81,11 +87,7 @@ def test_intervals_cover_fresh_rows(client, options):
 
     model, fresh = client.train(skewed(4000, 0), task="regression", **options), skewed(8000, 1)
     for asked in (0.5, 0.9):
-        bounds = np.array(
-            [[p["lower"], p["upper"]] for p in client.predict(model, fresh, interval=asked)]
-        )
-        covered = (bounds[:, 0] <= fresh["y"]) & (fresh["y"] <= bounds[:, 1])
-        assert covered.mean() == pytest.approx(asked, abs=0.02)
+        assert covered(client, model, fresh, asked).mean() == pytest.approx(asked, abs=0.02)
 
 
 @pytest.mark.parametrize("rate", [2, 0.01], ids=["counts", "mostly zeros"])
@@ -96,12 +98,19 @@ def test_intervals_grow_with_the_exposure(client, rate):
         return {"x": x, "years": years, "y": rng.poisson(rate * years * np.exp(x / 2))}
 
     model, fresh = client.train(counts(700, 0), exposure="years"), counts(4000, 1)
-    found = client.predict(model, fresh, interval=0.9)
-    covered = np.array(
-        [p["lower"] <= y <= p["upper"] for p, y in zip(found, fresh["y"], strict=True)]
-    )
-    assert covered.mean() == pytest.approx(0.9, abs=0.03)
-    assert covered[fresh["years"] > 60].mean() > 0.8
+    inside = covered(client, model, fresh, 0.9)
+    assert inside.mean() == pytest.approx(0.9, abs=0.03)
+    assert inside[fresh["years"] > 60].mean() > 0.8
+
+
+def test_intervals_do_not_flatter_steps_that_were_chosen_from_noise(client):
+    def noise(rows, seed):
+        rng = np.random.default_rng(seed)
+        shops = np.char.add("s", rng.integers(25, size=(6, rows)).astype(str))
+        return dict(zip("abcdef", shops, strict=True)) | {"y": rng.normal(size=rows)}
+
+    model, fresh = client.train(noise(300, 0), n_estimators=20, max_steps=4), noise(2000, 1)
+    assert covered(client, model, fresh, 0.8).mean() > 0.75
 
 
 def test_seeds_hold_out_different_rows(client):

@@ -3,6 +3,7 @@
 import numpy as np
 
 CODE = 999.0
+LOG_LINKS = ("poisson", "gamma", "tweedie")
 
 
 def odd_request(seed):
@@ -17,9 +18,6 @@ def odd_request(seed):
         if rng.random() < 0.25 and (role != "exposure" or options.get("loss") in LOG_LINKS):
             table[role], options[role] = column, role
     return table, options | {"target": "y"}
-
-
-LOG_LINKS = ("poisson", "gamma", "tweedie")
 
 
 def pick(rng, *choices):

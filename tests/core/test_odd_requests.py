@@ -1,5 +1,7 @@
 """Whatever the table and the options, training is refused in words or keeps every promise."""
 
+from functools import cache
+
 import numpy as np
 import orjson
 import pytest
@@ -19,7 +21,11 @@ from service.store.documents import accept_document
 from tests.client import as_body
 from tests.core.odd_requests import odd_request
 
+# Constant amounts, groups with test rows, and a class that the early rows lack.
+RARE_CASES = [181, 225, 2020, 2262, 6006]
 
+
+@cache
 def trained(seed):
     """The model and the rows that it learnt from, or None if the request is refused."""
     table, options = odd_request(seed)
@@ -85,9 +91,11 @@ def check_shape(recipe, term):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("first", range(0, 100, 25))
-def test_odd_requests_are_refused_or_keep_every_promise(first):
-    accepted = list(filter(None, map(trained, range(first, first + 25))))
-    assert len(accepted) > 12
-    for model, data in accepted:
-        check_promises(model, data)
+@pytest.mark.parametrize("seed", [*range(60), *RARE_CASES])
+def test_an_odd_request_is_refused_or_keeps_every_promise(seed):
+    if found := trained(seed):
+        check_promises(*found)
+
+
+def test_most_odd_requests_are_accepted():
+    assert sum(trained(seed) is not None for seed in range(60)) > 35

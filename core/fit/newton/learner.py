@@ -48,9 +48,15 @@ def with_pairs(problem: Problem, entry: PairEntry) -> Schedule:
     )
 
 
-def start(problem: Problem, held: list[Ints], entry: PairEntry | None = None) -> NewtonBoost:
+def exactly(rounds: int) -> Schedule:
+    return Schedule(rounds, growth=rounds, reach=1.0, patience=rounds, first=rounds)
+
+
+def start(
+    problem: Problem, held: list[Ints], entry: PairEntry | None = None, growing: bool = True
+) -> NewtonBoost:
     """A fit without each of `held`. With an `entry`, each takes up pairs as it goes."""
-    return NewtonBoost(problem, holdout.training_masks(len(problem.target), held), True, entry)
+    return NewtonBoost(problem, holdout.training_masks(len(problem.target), held), growing, entry)
 
 
 def search(
@@ -61,15 +67,6 @@ def search(
     schedule: Schedule = THOROUGH,
 ) -> Search:
     return holdout.search(start(problem, held, entry), problem, held, schedule, progress)
-
-
-def held_out_after(
-    problem: Problem, held: list[Ints], rounds: int, entry: PairEntry | None, progress: Progress
-) -> Search:
-    """What fits of just so many full rounds give the rows that they have not seen."""
-    fits = NewtonBoost(problem, holdout.training_masks(len(problem.target), held), False, entry)
-    schedule = Schedule(rounds, growth=rounds, reach=1.0, patience=rounds, first=rounds)
-    return holdout.search(fits, problem, held, schedule, progress)
 
 
 def refit(
