@@ -147,5 +147,7 @@ def _learning(rows: float, features: float, classes: float, recipe: Recipe) -> f
     rounds = recipe.n_estimators or (_ADABOOST_ROUNDS if adaboost else _NEWTON_ROUNDS)
     seconds = rounds * (fixed + features * outputs * (by_feature + rows * by_cell))
     if recipe.pairs or (recipe.pairs is None and not recipe.n_estimators):
-        seconds += outputs * (min(features, _MOST_PAIRED) * _PAIRED_FEATURE + rows * _PAIRED_ROW)
+        asked = len(recipe.pairs) if isinstance(recipe.pairs, list) else recipe.pairs or 0
+        paired = max(min(features, _MOST_PAIRED), min(asked, features**2) / 2)
+        seconds += outputs * (paired * _PAIRED_FEATURE + rows * _PAIRED_ROW)
     return seconds
