@@ -34,7 +34,7 @@ def fit(
     pairs = pairs_of(problem.binned, wanted.named or [])
     if folds is not None and wanted.most:
         paired = scout(problem, folds, wanted, between(progress, 0, 0.5))
-        pairs = paired.pairs(problem) if paired else pairs
+        pairs = paired.pairs() if paired else pairs
         progress = between(progress, 0.5, 1)
     if algorithm == "adaboost":
         return *adaboost.fixed(problem, rounds, pairs, progress), None

@@ -60,7 +60,7 @@ def tune_adaboost(
     paired = scouting.scout(problem, folds, wanted, between(progress, 0, 0.2))
     best, pairs = None, list[Pair]()
     if paired:
-        by_fold, pairs = paired.by_fold(problem, wanted)[: len(held)], paired.pairs(problem)
+        by_fold, pairs = paired.by_fold(wanted)[: len(held)], paired.pairs()
         best = adaboost.search(problem, held[: len(by_fold)], by_fold, between(progress, 0.2, 0.5))
     if not (best and paired and paired.z > _DECISIVE_Z):
         plain = adaboost.search(problem, held, None, between(progress, 0.5, 0.7))
@@ -90,7 +90,7 @@ def tune_steps(
 
     def search(paired: Paired | None, progress: Progress) -> Search:
         fits: list[Fits] = []
-        pairs = paired.by_fold(fine, wanted) if paired else [[] for _ in by_fold]
+        pairs = paired.by_fold(wanted) if paired else [[] for _ in by_fold]
         for own, rows, chosen in zip(by_fold, rough.held, pairs, strict=True):
             keys = [pair.key for pair in chosen]
             if voting:

@@ -57,7 +57,11 @@ def grid_step(pair: Pair, histogram: Histogram, damping: Damping, rate: float) -
         shape /= np.abs(shape).max(axis=(1, 2), keepdims=True) + 1e-30
         change = shape * curvature
         length = _dot(shape, gradient) / (_dot(shape, change) + row)
-        length *= rate * np.square(strength / np.hypot(strength, damping.pair_evidence))
+        length *= (
+            damping.pair_rate
+            * rate
+            * np.square(strength / np.hypot(strength, damping.pair_evidence))
+        )
         step += shape * length
         gradient -= change * length
     return np.asarray(step.reshape(histogram.gradient.shape) * np.sqrt(noise), float)

@@ -19,7 +19,6 @@ from core.model.record import CurvePoint
 CROSS_VALIDATION_CELLS = 1_000_000
 # Differences in a logit below this, or in an amount below this share of its spread, are dropped.
 _LOGIT_TOLERANCE, _AMOUNT_TOLERANCE = 0.004, 0.001
-_MOST_PAIR_SWEEPS = 50
 THOROUGH = Schedule(200, growth=1.0, reach=1.0, patience=4, overrun=2)
 ROUGH = Schedule(60, growth=1.0, reach=1.0, patience=2, worthwhile=2e-3)
 
@@ -35,8 +34,10 @@ def with_steps(problem: Problem) -> Schedule:
 
 
 def with_pairs(problem: Problem, entry: PairEntry) -> Schedule:
+    # Amounts take shorter steps, and so more of them.
+    sweeps, worthwhile = (50, 5e-4) if problem.target.loss.n_classes else (85, 2e-4)
     return Schedule(
-        entry.first_sweep + _MOST_PAIR_SWEEPS,
+        entry.first_sweep + sweeps,
         growth=1.0,
         reach=1.0,
         patience=3,
@@ -44,7 +45,7 @@ def with_pairs(problem: Problem, entry: PairEntry) -> Schedule:
         overrun=2,
         # Every named pair must have entered.
         first=entry.last_sweep if entry.named else entry.first_sweep + 1,
-        worthwhile=5e-4,
+        worthwhile=worthwhile,
     )
 
 

@@ -31,6 +31,7 @@ class Damping:
     tail: float
     evidence: float
     pair_evidence: float
+    pair_rate: float = 1.0
     sharp: bool = True
 
 
@@ -38,7 +39,7 @@ CLASSES = Damping(row=1.0, category=8.0, tail=0.0, evidence=3.0, pair_evidence=1
 # Each of many classes has little evidence by itself, and is better served by smooth steps.
 MANY_CLASSES = replace(CLASSES, pair_evidence=4.0, sharp=False)
 # Squared errors have heavy tails, and a split near the end of a range would chase them.
-AMOUNTS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0, pair_evidence=7.0)
+AMOUNTS = Damping(row=4.0, category=20.0, tail=0.2, evidence=1.0, pair_evidence=7.0, pair_rate=0.55)
 
 
 @dataclass

@@ -6,13 +6,14 @@ import numpy as np
 
 from core.arrays import Ints
 from core.fit import holdout
+from core.fit.binning import Binned
 from core.fit.folds import FOLDS, held_out
 from core.fit.holdout import Search
 from core.fit.newton import learner as newton
 from core.fit.pairs import selection
 from core.fit.pairs.entry import PairEntry, pair_of
 from core.fit.pairs.grid import Pair, PairKey
-from core.fit.pairs.screening import pairable
+from core.fit.pairs.screening import MOST_SCREENED, pairable, screened
 from core.fit.problem import Problem, Progress, between
 
 # So many folds are held out that they have this many rows.
@@ -39,12 +40,13 @@ class Paired:
     keys: list[PairKey]
     z: float
 
-    def pairs(self, problem: Problem) -> list[Pair]:
+    def pairs(self) -> list[Pair]:
         effects = np.mean([fit.by_bin for fit in self.found.fits], axis=0)
-        return [pair_of(problem.binned, key, effects) for key in self.keys]
+        return [pair_of(self.entry.problem.binned, key, effects) for key in self.keys]
 
-    def by_fold(self, problem: Problem, wanted: Wanted) -> list[list[Pair]]:
+    def by_fold(self, wanted: Wanted) -> list[list[Pair]]:
         """As many for each fold, chosen without its held-out rows."""
+        problem = self.entry.problem
         return [
             [
                 pair_of(problem.binned, key, fit.by_bin)
@@ -63,6 +65,12 @@ def scout(problem: Problem, folds: Ints, wanted: Wanted, progress: Progress) -> 
         rows = np.sort(np.random.default_rng(0).choice(len(folds), _SCOUT_ROWS, replace=False))
         problem, folds = problem.take(rows), folds[rows]
     rough = rough_search(problem, folds, between(progress, 0, 0.3))
+    if len(problem.binned.columns) > MOST_SCREENED and not wanted.named:
+        # The others can be in no pair, and sweeping over them would take most of the time.
+        kept = [problem.binned.columns[i] for i in screened(problem.binned, rough.fits[0].by_bin)]
+        problem = replace(problem, binned=Binned(kept)) if kept else problem
+        # They were chosen by the first fold's fit, which has seen the other folds' rows.
+        rough = replace(rough, held=rough.held[:1])
     return find_pairs(problem, rough, wanted, between(progress, 0.3, 1))
 
 

@@ -12,11 +12,14 @@ from core.fit.binning import Binned, BinnedColumn
 from core.fit.pairs.grid import PairKey, PairSide
 from core.model.losses import Target
 
-_INDICATORS, _MOST_EACH, _LEAST_EACH = 480, 8, 2
+_INDICATORS, _MOST_EACH = 480, 8
+MOST_SCREENED = _INDICATORS // 2
 # The share of one row's variance that every product has, so that an empty one has no z-score.
 _FLOOR = 0.02
+# What a pair's mean z² counts beside its largest.
+_BREADTH = 5
 # Of at most so many rows, an eighth are drawn at each screening, but no fewer than so many.
-_MOST_ROWS, _LEAST_DRAWN = 320_000, 6_000
+_MOST_ROWS, _LEAST_DRAWN = 320_000, 14_000
 
 
 def pairable(binned: Binned) -> list[int]:
@@ -25,21 +28,25 @@ def pairable(binned: Binned) -> list[int]:
     return [i for i, c in columns if not c.direction and np.count_nonzero(c.mass) > 1]
 
 
+def screened(binned: Binned, effects: Floats) -> list[int]:
+    """The pairable columns; on a wide table, only those with the largest `effects`."""
+
+    def importance(i: int) -> float:
+        mass, own = binned.columns[i].mass, effects[binned.span(i)]
+        return float((mass @ np.abs(own - mass @ own / mass.sum())).sum())
+
+    return sorted(sorted(pairable(binned), key=importance, reverse=True)[:MOST_SCREENED])
+
+
 class Screen:
-    """Screens one fit's `rows`. On a wide table, only the columns with the largest `effects`."""
+    """Screens one fit's `rows`, given its main `effects`."""
 
     def __init__(self, binned: Binned, target: Target, rows: Ints, effects: Floats) -> None:
         self._random = np.random.default_rng(0)
         if len(rows) > _MOST_ROWS:
             rows = np.sort(self._random.choice(rows, _MOST_ROWS, replace=False))
         self._binned, self._target, self.rows = binned, target.take(rows), rows
-
-        def importance(i: int) -> float:
-            mass, own = binned.columns[i].mass, effects[binned.span(i)]
-            return float((mass @ np.abs(own - mass @ own / mass.sum())).sum())
-
-        ranked = sorted(pairable(binned), key=importance, reverse=True)
-        self._columns = sorted(ranked[: _INDICATORS // _LEAST_EACH])
+        self._columns = screened(binned, effects)
         each = min(_MOST_EACH, _INDICATORS // max(1, len(self._columns)))
         self._indicators = [
             _indicators(binned.columns[i], effects[binned.span(i)], each) for i in self._columns
@@ -63,7 +70,11 @@ class Screen:
 
         largest = by_pair(np.maximum, np.max(evidence, axis=0))
         # The largest of m squared z-scores of noise grows with ln m.
-        merit = largest - np.log(products) + by_pair(np.add, np.sum(evidence, axis=0)) / products
+        merit = (
+            largest
+            - np.log(products)
+            + _BREADTH * by_pair(np.add, np.sum(evidence, axis=0)) / products
+        )
         keys = [self._binned.columns[i].key for i in self._columns]
         pairs = np.triu_indices(len(keys), 1)
         ranked = np.transpose(pairs)[np.argsort(-merit[pairs], kind="stable")[:count]]
