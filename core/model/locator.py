@@ -28,8 +28,7 @@ class Locator:
         counts = np.array([len(e) for e in edges])
         self.offsets = np.concatenate([[0], np.cumsum(counts + 2)])
         cells = np.minimum(counts * _CELLS_PER_EDGE, _MAX_CELLS)[:, None]
-        self._low = np.array([[e[0] if len(e) else 0.0] for e in edges])
-        high = np.array([[e[-1] if len(e) else 0.0] for e in edges])
+        self._low, high = np.array(list(map(_grid_ends, edges))).T[..., None]
         with np.errstate(all="ignore"):
             scale = cells / (high - self._low)
         usable = np.isfinite(scale) & (scale > 0)
@@ -81,3 +80,12 @@ class Locator:
         cells: NDArray[np.intp] = np.fmin(place, nan_cell, out=place).astype(np.intp)
         cells += base
         return cells
+
+
+def _grid_ends(edges: Floats) -> tuple[float, float]:
+    """The outermost edges are often far from the rest, which would then crowd into few cells."""
+    if len(edges) < 4:
+        return (float(edges[0]), float(edges[-1])) if len(edges) else (0.0, 0.0)
+    first, second, last_but_one, last = edges[[0, 1, -2, -1]].tolist()
+    margin = (last_but_one - second) / 8
+    return max(first, second - margin), min(last, last_but_one + margin)

@@ -17,6 +17,10 @@ LossName = Literal["log_loss", AmountLoss]
 # A feature's name, and a calendar part of it or None.
 AxisKey = tuple[str | None, CalendarPart | None]
 
+_Votes = Annotated[
+    list[Annotated[VoteStump | PairVote, Field(union_mode="left_to_right")]], Field(fail_fast=True)
+]
+
 
 class Outline(Frozen):
     """What a model predicts, and from what."""
@@ -56,7 +60,7 @@ class Predictor(Outline):
     scale: Annotated[float, Field(gt=0, le=1e6)]
     non_negative: bool = optional(False)
     stumps: Annotated[
-        list[Annotated[VoteStump | PairVote, Field(union_mode="left_to_right")]] | list[StepStump],
+        _Votes | list[StepStump],
         Field(union_mode="left_to_right"),
     ]
     grids: list[Grid] = optional([])

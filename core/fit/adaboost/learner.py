@@ -14,6 +14,7 @@ from core.fit.adaboost.booster import AdaBoost, Round
 from core.fit.adaboost.search import Choice
 from core.fit.assembly import Ensemble, TraceRound
 from core.fit.binning import Binned, Pooling
+from core.fit.folds import LONG_ROWS
 from core.fit.holdout import Schedule, Search
 from core.fit.pairs.grid import Pair
 from core.fit.problem import Problem, Progress, Sample, Tables
@@ -59,7 +60,9 @@ def start(problem: Problem, held: list[Ints], pairs: list[list[Pair]] | None = N
 def schedule(problem: Problem, n_pairs: int = 0) -> Schedule:
     cells = problem.cells * (1 + n_pairs / len(problem.binned.columns))
     most = int(np.clip(1.1e10 // cells, 1_000, 4_000))
-    return Schedule(most, growth=1.15, reach=1.6, patience=30, calibrate=True)
+    usual = Schedule(most, growth=1.15, reach=1.6, patience=30, calibrate=True)
+    # On a long table the curve is smooth, and rounds are too costly for the last thousandth.
+    return replace(usual, reach=1.3, worthwhile=6e-4) if len(problem.target) >= LONG_ROWS else usual
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _PACK_FROM_ROWS = 150_000
 # Two features of 256 bins, whose joint histogram still fits a core's own cache.
 _PACK_BINS = 256**2
 _ROWS_PER_JOINT_BIN = 6
+_ONES = np.ones(_PACK_BINS)
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,9 @@ class _Pack:
             joint = sum_by(codes[run], weights, self.size)
             for span in self.spans:
                 joint = joint.reshape(span.stop - span.start, -1)
-                histogram[span] += np.add.reduce(joint, 1)
-                joint = np.add.reduce(joint, 0)
+                # As products with ones, these sums are several times as fast.
+                histogram[span] += joint @ _ONES[: joint.shape[1]]
+                joint = _ONES[: len(joint)] @ joint
 
 
 class Tally:
