@@ -121,7 +121,7 @@ async def _running(state: State, with_worker: bool) -> AsyncIterator[None]:
     if worker:
         await asyncio.to_thread(worker.start)
     yield
-    state.tally.flush()
+    state.counter.flush()
     if worker:
         await asyncio.to_thread(worker.stop)
     stopping.set()

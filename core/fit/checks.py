@@ -4,7 +4,7 @@ from core.errors import InvalidInputError, listed, quoted
 from core.fit.binning import Binned
 from core.fit.dataset import Dataset
 from core.fit.pairs.grid import PairKey
-from core.fit.pairs.scouting import Wanted
+from core.fit.pairs.scouting import PairRequest
 from core.model.features import is_ascending
 from core.model.losses import Loss, loss_named
 from core.model.predictor import LossName
@@ -96,17 +96,17 @@ def losses_for(recipe: Recipe, data: Dataset) -> list[Loss]:
     return [loss_named(name, len(data.classes or ()), non_negative) for name in names]
 
 
-def pairs_for(recipe: Recipe, algorithm: Algorithm, binned: Binned, n_outputs: int) -> Wanted:
+def pairs_for(recipe: Recipe, algorithm: Algorithm, binned: Binned, n_outputs: int) -> PairRequest:
     if isinstance(recipe.pairs, list):
         keys = {frozenset(names): _named_pair(binned, names) for names in recipe.pairs}
-        return Wanted(len(keys), list(keys.values()))
+        return PairRequest(len(keys), list(keys.values()))
     if recipe.pairs is not None:
-        return Wanted(recipe.pairs)
+        return PairRequest(recipe.pairs)
     if recipe.n_estimators or recipe.trace or recipe.few_steps or recipe.cuts:
-        return Wanted(0)
+        return PairRequest(0)
     if algorithm == "adaboost":
-        return Wanted(_MOST_VOTED_PAIRS)
-    return Wanted(_MOST_PAIRS if n_outputs == 1 else _MOST_PAIRS_OF_CLASSES)
+        return PairRequest(_MOST_VOTED_PAIRS)
+    return PairRequest(_MOST_PAIRS if n_outputs == 1 else _MOST_PAIRS_OF_CLASSES)
 
 
 def _named_pair(binned: Binned, names: list[str]) -> PairKey:

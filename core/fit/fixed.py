@@ -9,7 +9,7 @@ from core.fit.holdout import Fits, Search
 from core.fit.newton import learner as newton
 from core.fit.pairs.entry import PairEntry, pairs_of
 from core.fit.pairs.grid import PairKey
-from core.fit.pairs.scouting import Wanted, rough_search, scout
+from core.fit.pairs.scouting import PairRequest, rough_search, scout
 from core.fit.problem import Problem, Progress, between
 from core.fit.tuning import stepped_like
 from core.model.recipe import Algorithm
@@ -20,7 +20,11 @@ DEFAULT_ROUNDS = 10
 
 
 def fit(
-    problem: Problem, algorithm: Algorithm, folds: Ints | None, wanted: Wanted, progress: Progress
+    problem: Problem,
+    algorithm: Algorithm,
+    folds: Ints | None,
+    wanted: PairRequest,
+    progress: Progress,
 ) -> tuple[Ensemble, list[CurvePoint], Search | None]:
     """The ensemble, its learning curve and, for amounts, logits for held-out rows."""
     rounds, unmerged, rough = problem.recipe.n_estimators or DEFAULT_ROUNDS, problem, None

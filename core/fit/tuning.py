@@ -15,7 +15,7 @@ from core.fit.newton import learner as newton
 from core.fit.pairs import scouting, selection
 from core.fit.pairs.entry import pairs_of
 from core.fit.pairs.grid import Pair, PairKey
-from core.fit.pairs.scouting import Paired, Wanted
+from core.fit.pairs.scouting import Paired, PairRequest
 from core.fit.problem import Problem, Progress, Tables, between
 from core.model.losses import Loss, SquaredLoss
 from core.model.recipe import Algorithm
@@ -27,7 +27,7 @@ _DECISIVE_Z = 6.0
 
 
 def tune_newton(
-    problem: Problem, losses: list[Loss], folds: Ints, wanted: Wanted, progress: Progress
+    problem: Problem, losses: list[Loss], folds: Ints, wanted: PairRequest, progress: Progress
 ) -> tuple[Ensemble, Search]:
     """With pairs, the model is the average of the folds' fits and of a fit on all rows."""
     paired = None
@@ -53,7 +53,7 @@ def tune_newton(
 
 
 def tune_adaboost(
-    problem: Problem, folds: Ints, wanted: Wanted, progress: Progress
+    problem: Problem, folds: Ints, wanted: PairRequest, progress: Progress
 ) -> tuple[Ensemble, Search]:
     """Newton boosting scouts for pairs, which it finds far sooner than votes would."""
     held = held_out(folds, problem.cells > adaboost.CROSS_VALIDATION_CELLS)
@@ -78,7 +78,7 @@ def tune_steps(
     algorithm: Algorithm,
     losses: list[Loss],
     folds: Ints,
-    wanted: Wanted,
+    wanted: PairRequest,
     progress: Progress,
 ) -> tuple[Ensemble, Search]:
     """Each fold chooses its own steps and pairs, so held-out rows judge that choice too."""

@@ -21,7 +21,7 @@ from service.actions.registry import Compiled
 from service.cells.categories import category
 from service.cells.text import fold
 from service.columns.convert import Converter
-from service.columns.encoder import Reading
+from service.columns.encoder import TableEncoder
 from service.columns.roles import read_weights
 from service.columns.targets import read_target, unlabelled_notes
 from service.formats.request import Payload, open_request
@@ -58,7 +58,7 @@ class _Candidate:
 
     def __init__(self, compiled: Compiled, options: EvaluateOptions, limits: Limits) -> None:
         self.scorer, self.model, self._options = compiled.scorer, compiled.model, options
-        self._reading = Reading(compiled.encoder, options, limits, options.strict)
+        self._reading = TableEncoder(compiled.encoder, options, limits, options.strict)
         self.rows, self.warnings = _Gathered(), list[str]()
 
     def score(self, table: Table, keep_slots: bool = False) -> Bools:

@@ -13,7 +13,7 @@ from service.actions.predict import Answer, Order
 from service.actions.registry import Compiled
 from service.answers.outliers import Outliers
 from service.answers.predictions import Run
-from service.api.tally import Tally
+from service.api.counting import LiveCounter
 from service.columns.encoder import Encoded
 from service.formats.reader import Upload
 from service.options.reading import ReadOptions
@@ -26,8 +26,8 @@ _Waiting = list[tuple[Encoded, asyncio.Future[Answer]]]
 
 
 class Batcher:
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, counter: LiveCounter) -> None:
+        self._counter = counter
         self._waiting: dict[Compiled, _Waiting] = {}
 
     def takes(self, order: Order, size: Size) -> bool:
@@ -50,18 +50,18 @@ class Batcher:
         waiting, self._waiting = self._waiting, {}
         for compiled, requests in waiting.items():
             try:
-                _answer(compiled, requests, self._tally)
+                _answer(compiled, requests, self._counter)
             except Exception as error:
                 for _, future in requests:
                     if not future.done():
                         future.set_exception(error)
 
 
-def _answer(compiled: Compiled, requests: _Waiting, tally: Tally) -> None:
+def _answer(compiled: Compiled, requests: _Waiting, counter: LiveCounter) -> None:
     scorer, writer = compiled.scorer, compiled.writer
     values = np.concatenate([rows.values for rows, _ in requests], 1)
     predicted, far = scorer.predict(values), scorer.far_outside(values)
-    tally.add(scorer, predicted.slots, predicted.scores)
+    counter.add(scorer, predicted.slots, predicted.scores)
     lines = writer.predictions(Run(values, predicted), separator=b"\n").split(b"\n")
     start, any_far = 0, far.any()
     for rows, future in requests:

@@ -23,7 +23,7 @@ Hours = Annotated[
 @router.get("/models/{ref}/drift")
 async def live_drift(state: StateDep, ref: Ref, hours: Hours = 24) -> LiveDrift:
     """How far the rows that the model has scored, on all replicas, are from its training rows."""
-    state.tally.flush()
+    state.counter.flush()
     # A store that is full can still be read.
     with suppress(UnavailableError):
         await asyncio.to_thread(state.context.live.flush)

@@ -37,4 +37,4 @@ async def _answer(request: Request, state: State, opener: Opener, payload: Paylo
     if state.batcher.takes(order, size):
         ((_, rows),) = action.read(compiled, order, limits)
         return await state.batcher.answer(compiled, rows)
-    return action.answer(compiled, order, limits, partial(state.tally.add, compiled.scorer))
+    return action.answer(compiled, order, limits, partial(state.counter.add, compiled.scorer))

@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 
 from service.actions.registry import Compiled
 from service.api.batching import Batcher
-from service.api.tally import Tally
+from service.api.counting import LiveCounter
 from service.api.telemetry import Telemetry
 from service.runtime.helpers import Helpers, Pool
 
@@ -16,8 +16,8 @@ from service.runtime.helpers import Helpers, Pool
 class State:
     def __init__(self, pool: Pool) -> None:
         self.pool, self.context, self.settings = pool, pool.context, pool.context.settings
-        self.tally = Tally(self.context)
-        self.batcher = Batcher(self.tally)
+        self.counter = LiveCounter(self.context)
+        self.batcher = Batcher(self.counter)
         self.telemetry = Telemetry(self.context)
         # Apart, so that none waits behind another: work on a caller's table, training, and
         # views of a stored model, such as pages and exports.

@@ -62,7 +62,7 @@ class Encoder:
     def batches(
         self, source: Batched, wanted: Wanted, strict: bool = False
     ) -> Iterator[tuple[Table, Encoded]]:
-        reading = Reading(self, wanted.options, wanted.limits, strict)
+        reading = TableEncoder(self, wanted.options, wanted.limits, strict)
         return ((table, reading.encode(table)) for table in source.batches(wanted))
 
 
@@ -76,7 +76,7 @@ class _Novelty:
 
 
 @dataclass(slots=True)
-class Reading:
+class TableEncoder:
     """One table's way through an encoder, batch after batch.
 
     `day_first` has the order of the features for which the table itself settled it.

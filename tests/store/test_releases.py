@@ -45,6 +45,9 @@ def assert_same_predictions(http, release):
     for name, before in expected["predictions"].items():
         asked = expected["table"] | {"model": name}
         now = http.post("/predict", json=asked).json()["predictions"]
+        if http.get(f"/models/{name}").json()["pairs"]:
+            # What a pair leaves to an unseen value is solved for, to a machine's own last bits.
+            assert now.pop()["score"] == pytest.approx(before.pop()["score"], abs=1e-9)
         for old, new in zip(before, now, strict=True):
             # Sums are exact, but exp() may differ in its last bit from one machine to the next.
             chances = pytest.approx(old.pop("probabilities", {}), abs=1e-12)

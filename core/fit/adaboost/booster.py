@@ -18,7 +18,9 @@ from core.model.losses import Target
 # Less error than this is none, and gives the largest alpha, about 11.5.
 MIN_ERROR = 1e-10
 _BLOCK_ROWS = 262_144
-_REBUILD_ROUNDS, _RESET_ROUNDS = 500, 16
+_REBUILD_ROUNDS = 500
+# The longer the table, the longer it takes for a few rows to weigh much.
+_RESET_ROUNDS, _ROWS_PER_RESET_ROUND = 16, 10_000
 # Rounding in a patched histogram grows with its scale, so rebuild once that has moved this far.
 _REBUILD_DRIFT = 200.0
 # It moves little in a few small steps, so those need no check.
@@ -112,9 +114,11 @@ class AdaBoost:
                 mass.sum() - positive, least
             )
         self._reset: _LogisticReset | None = None
+        self._lifetime = _REBUILD_ROUNDS
         self._rebuild()
         if balanced and pairs:
             self._reset = _LogisticReset(target.take(self.rows), self._weights)
+            self._lifetime = max(_RESET_ROUNDS, len(rows) // _ROWS_PER_RESET_ROUND)
         self.rounds: list[Round] = []
         self.stop_reason: str | None = None
         self.sums = np.zeros((self._offsets[-1], target.loss.n_outputs))
@@ -180,9 +184,7 @@ class AdaBoost:
         np.minimum(self._lowest_scale, self._scale, out=self._lowest_scale)
         if self._age % _CHECK_ROUNDS == 0 or alpha > _CHECK_ALPHA:
             drift = max((self._scale / self._lowest_scale).max(), 1 / self._scale.min())
-            if drift > _REBUILD_DRIFT or self._age >= (
-                _RESET_ROUNDS if self._reset else _REBUILD_ROUNDS
-            ):
+            if drift > _REBUILD_DRIFT or self._age >= self._lifetime:
                 self._rebuild()
 
     def _rows_above(self, feature: int, above: Bools) -> Bools:

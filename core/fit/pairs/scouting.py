@@ -24,7 +24,7 @@ _AHEAD_Z, _CLEAR_Z = 0.5, 1.5
 
 
 @dataclass(frozen=True)
-class Wanted:
+class PairRequest:
     """At most so many pairs; or just the `named` ones, whatever held-out rows say."""
 
     most: int
@@ -44,7 +44,7 @@ class Paired:
         effects = np.mean([fit.by_bin for fit in self.found.fits], axis=0)
         return [pair_of(self.entry.problem.binned, key, effects) for key in self.keys]
 
-    def by_fold(self, wanted: Wanted) -> list[list[Pair]]:
+    def by_fold(self, wanted: PairRequest) -> list[list[Pair]]:
         """As many for each fold, chosen without its held-out rows."""
         problem = self.entry.problem
         return [
@@ -56,7 +56,7 @@ class Paired:
         ]
 
 
-def scout(problem: Problem, folds: Ints, wanted: Wanted, progress: Progress) -> Paired | None:
+def scout(problem: Problem, folds: Ints, wanted: PairRequest, progress: Progress) -> Paired | None:
     """For a fit of another kind: the pairs that Newton boosting would keep."""
     if not wanted.most:
         return None
@@ -82,7 +82,7 @@ def rough_search(problem: Problem, folds: Ints, progress: Progress) -> Search:
 
 
 def find_pairs(
-    problem: Problem, rough: Search, wanted: Wanted, progress: Progress
+    problem: Problem, rough: Search, wanted: PairRequest, progress: Progress
 ) -> Paired | None:
     """None unless held-out rows clearly gain: both over the `rough` fit, and over the new fit's
     own main effects."""

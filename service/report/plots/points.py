@@ -10,7 +10,7 @@ from core.arrays import Floats
 from core.model.axes import Axis
 from core.model.calendar import calendar_values
 from core.model.document import Model
-from service.columns.encoder import Encoder, Reading
+from service.columns.encoder import Encoder, TableEncoder
 from service.columns.targets import read_target
 from service.formats.reader import Upload
 from service.formats.table import no_rows
@@ -41,7 +41,7 @@ def read_points(
     if not table.n_rows:
         raise no_rows()
     truth, labelled, _ = read_target(model, table, options)
-    encoded = Reading(encoder, options, limits, False).encode(table)
+    encoded = TableEncoder(encoder, options, limits, False).encode(table)
     inputs = dict(zip(model.inputs, encoded.values[:, labelled], strict=True))
     values = [
         calendar_values(axis.part, inputs[axis.feature.name]) if axis.part else inputs[axis.name]

@@ -16,7 +16,7 @@ _WAIT_SECONDS = 0.5
 _MAX_WAITING_CELLS = 20_000
 
 
-class Tally:
+class LiveCounter:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._waiting: dict[Scorer, list[tuple[Slots, Floats]]] = {}
