@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -113,7 +114,8 @@ async def _running(state: State, with_worker: bool) -> AsyncIterator[None]:
     context, stopping = state.context, threading.Event()
     context.registry.refresh()
     repeat(context.registry.refresh, _REFRESH_SECONDS, stopping)
-    repeat(partial(expire_jobs, context), min(30, context.settings.job_patience_seconds), stopping)
+    expire = partial(expire_jobs, context, started=time.monotonic())
+    repeat(expire, min(30, context.settings.job_patience_seconds), stopping)
     repeat(context.live.flush, FLUSH_SECONDS, stopping)
     repeat(context.live.forget_old, _FORGET_SECONDS, stopping)
     repeat(release_memory, _RELEASE_SECONDS, stopping)

@@ -1,6 +1,7 @@
 """Sees to it that every accepted job ends, whatever became of its worker."""
 
 import logging
+import time
 
 from core.errors import UnavailableError
 from service.actions.context import Context
@@ -30,10 +31,14 @@ def retry_or_fail(context: Context, job_id: str, attempt: int) -> None:
         context.jobs.fail(job_id, attempt, UnavailableError(cause))
 
 
-def expire_jobs(context: Context) -> None:
-    """Run by the API, for when there is no worker left to do even that."""
+def expire_jobs(context: Context, started: float) -> None:
+    """Run by the API, for when there is no worker left to do even that.
+
+    Silence from before the API `started` (by `time.monotonic`) does not count: after a long
+    outage, workers may come up later than it does.
+    """
     patience = context.settings.job_patience_seconds
-    for job in context.jobs.silent(patience):
+    for job in context.jobs.silent(patience) if time.monotonic() - started >= patience else ():
         cause = f"No worker has been running for {patience:g} seconds; start `stumpboost worker`."
         context.jobs.fail(job.id, job.attempt, UnavailableError(cause))
     context.jobs.forget_old()

@@ -1,5 +1,6 @@
 """What the store promises, on SQLite and on PostgreSQL alike."""
 
+import math
 import sqlite3
 import time
 import uuid
@@ -174,7 +175,9 @@ def test_a_job_waits_while_queued_and_fails_after_its_last_attempt(context):
     eventually(lambda: recover_jobs(context) or not context.jobs.get(lost.id).is_open)
     assert "died 2 times" in context.jobs.get(lost.id).error
     assert context.jobs.get(waiting.id).attempt == 1
-    eventually(lambda: expire_jobs(context) or not context.jobs.get(waiting.id).is_open)
+    expire_jobs(context, started=math.inf)
+    assert context.jobs.get(waiting.id).is_open
+    eventually(lambda: expire_jobs(context, started=0) or not context.jobs.get(waiting.id).is_open)
     assert "No worker" in context.jobs.get(waiting.id).error
     assert not uploads(context)
 
